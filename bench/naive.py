@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import StereoEngine
-from engine.backends.cpu import CpuRunner, Program
-from engine.backends.runner import Buffer, Runner, Window
+from engine.backends.cpu import CpuRunner
+from engine.backends.runner import Buffer, Program, Runner, Window
 from engine.builder import Builder
 from engine.frame import Array
 from export.bundle import Bundle

@@ -12,8 +12,9 @@ from bench.workloads import procedural
 from engine import StereoEngine
 from export.bundle import Bundle
 from export.catalogue import MODELS, QUALITIES, Model
-from export.reduction import reduce_precision
+from export.reduction import Graphs, amend, reduced_graphs
 
+TOLERANCE = 0.3  # points or dB
 _SIZE, _HOLE, _CLIPS = (480, 360), 6, 4
 
 
@@ -21,6 +22,14 @@ class Loss(NamedTuple):
     model: Model
     amount: float
     unit: str
+
+    def __str__(self) -> str:
+        return f"INT8 {self.model.role} ({self.model.name}) loses {self.amount:.2f} {self.unit}"
+
+    @property
+    def suits_a_default(self) -> bool:
+        """Only the real-time networks have been measured to be faster in it."""
+        return self.amount <= TOLERANCE and self.model.name in QUALITIES
 
 
 def int8_losses(bundle: Bundle, ranges: Mapping[str, Mapping[str, Sequence[float]]]) -> Iterator[Loss]:
@@ -33,13 +42,14 @@ def int8_losses(bundle: Bundle, ranges: Mapping[str, Mapping[str, Sequence[float
         return accuracy.on_clips(Contender(precision, engine), workload)
 
     for model in MODELS:
-        if not ranges.keys() & model.stages:
+        if not (own := {name: ranges[name] for name in model.stages if name in ranges}):
             continue
         quality = model.name if model.name in QUALITIES else QUALITIES[0]
+        graphs: Graphs = {name: {} for name in bundle.stages} | {**reduced_graphs(bundle, own, own)}
         with TemporaryDirectory() as folder:
-            reduced = score(reduce_precision(bundle, ranges, model.stages, Path(folder)).folder, quality, "int8")
+            reduced = score(amend(bundle, graphs, (), Path(folder)).folder, quality, "int8")
         full = score(bundle.folder, quality, "fp32")
-        if model.role == "depth":
+        if model.role in ("depth", "detail"):
             yield Loss(model, reduced[accuracy.BAD_PIXELS] - full[accuracy.BAD_PIXELS], "points of bad pixels")
         else:
             yield Loss(model, full[accuracy.PSNR] - reduced[accuracy.PSNR], "dB in the hole")

@@ -16,11 +16,11 @@ from tqdm import tqdm
 from calibration import CalibrationError, Rig
 from calibration.fitting import Charuco, Chessboard, find_views, fit_rig, report
 from calibration.fitting.fit import LENSES
-from calibration.ranges import Probe, Ranges
+from calibration.ranges import Ranges
 from calibration.units import metres
 from engine.errors import StereoFillError
 from engine.options import Options
-from engine.rehearsal import rehearse
+from engine.rehearsal import record_bounds
 from engine.sources import LAYOUTS, Masks, open_files, read_images
 from export.bundle import SHIPPED, Bundle, BundleError
 from export.catalogue import QUALITIES
@@ -64,20 +64,16 @@ def _record(arguments: argparse.Namespace) -> None:
     if len(arguments.video) > 2 or arguments.frames < 1:
         raise CalibrationError("give --video one packed source or a left and a right one, and --frames at least 1")
     bundle, rig = Bundle.open(arguments.models), arguments.calibration and Rig.load(*arguments.calibration)
-    probes = {name: Probe(bundle.graph(name)) for name, stage in bundle.stages.items() if stage.checkpoint}
     options = [Options(quality, rig) for quality in QUALITIES]
     masks = arguments.mask and Masks(arguments.mask)
     with closing(open_files(arguments.video, LAYOUTS.get(arguments.layout), masks=masks)) as source:
         step = max((source.length or 0) // arguments.frames, 1)
         frames = tqdm(islice(source.frames, 0, step * arguments.frames, step), "recording", leave=False, disable=None)
-        rehearse(
-            bundle, frames, options, lambda stage, inputs: probes[stage].observe(inputs) if stage in probes else None
-        )
+        recorded = record_bounds(bundle, frames, options)
     ranges = Ranges()
-    for name, probe in probes.items():
-        if probe.bounds:
-            ranges.add(bundle.graph(name), probe.bounds)
-            print(f"{name}: the ranges of {len(probe.bounds)} tensors")
+    for name, bounds in recorded.items():
+        ranges.add(bundle.graph(name), bounds)
+        print(f"{name}: the ranges of {len(bounds)} tensors")
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     ranges.save(arguments.out)
     print("wrote", arguments.out)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from calibration.errors import CalibrationError
 
 FORMAT_VERSION = 1
-_WATCHED = {"Conv", "ConvTranspose", "MatMul", "Relu", "LeakyRelu", "Add", "Resize"}
+_WATCHED = {"Conv", "ConvTranspose", "MatMul", "Relu", "LeakyRelu", "Clip", "Add", "Resize"}
 
 Bounds = dict[str, tuple[float, float]]  # tensor: its lowest and highest value
 
@@ -26,9 +26,10 @@ class Probe:
     def __init__(self, graph: bytes) -> None:
         model = onnx.shape_inference.infer_shapes(graph)
         body = model.graph
-        floats = {value.name for value in body.value_info if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
+        values = *body.input, *body.value_info, *body.output
+        floats = {value.name for value in values if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
         floats -= {tensor.name for tensor in body.initializer}
-        watched = {name for node in body.node if node.op_type in _WATCHED for name in (node.input[0], *node.output)}
+        watched = {name for node in body.node if node.op_type in _WATCHED for name in (*node.input[:2], *node.output)}
         self._names = sorted(watched & floats)
         del body.output[:]
         for name in self._names:

@@ -40,7 +40,7 @@ class StereoEngine:
         check_frames: check that the first frames are a rectified stereo pair, and correct or refuse them if not.
         trust_eye_order: take negative disparities for converged cameras, never for swapped eyes.
         models: a folder from `python -m export`, in place of the shipped models.
-        precision: "fp32", "fp16", "int8" for a folder that has it, or "auto", which is FP16 on a GPU and else FP32.
+        precision: "fp32", "fp16", "int8", or "auto": FP16 on a GPU, and on a CPU INT8 where that is faster, else FP32.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ from calibration import Rectification
 from engine.alignment import Alignment, Rows
 from engine.backends.runner import Buffer, Job, Runner, Window
 from engine.inputs import Layout
-from engine.selection import Box
+from engine.selection import Box, Selected
 
 
 class Source(NamedTuple):
@@ -86,17 +86,21 @@ class Framing:
         as_they_came = self._to_raw is None or self._to_rectified is not None
         return source.packed if as_they_came else self._pack(job, source, frames)
 
-    def painted(
-        self, job: Job, source: Source, frames: Buffer, masks: Buffer, covered: Buffer
-    ) -> tuple[Buffer, Buffer]:
+    def painted(self, job: Job, source: Source, frames: Buffer, selected: Selected) -> tuple[Buffer, Buffer]:
         """The frames and masks to hand back after removal."""
+        masks = selected.masks
         if self._to_rectified is not None:
             frames = job.run("warp", images=frames, grid=self._to_rectified)["warped"]
-            masks = job.run("warp_masks", masks=masks, grid=self._to_rectified)["warped"]
-            if source.masks is not None:  # which may reach where the rectified view does not
-                masks = job.run("unite", masks=masks, others=source.masks)["united"]
-            frames, covered = job.run("composite", original=source.colour, frames=frames, masks=masks).values()
-        return self._pack(job, source, frames), covered
+            masks = self._raw_masks(job, source, masks)
+            reach = masks if selected.reach is selected.masks else self._raw_masks(job, source, selected.reach)
+            frames = job.run("composite", original=source.colour, frames=frames, masks=reach)["composited"]
+        return self._pack(job, source, frames), job.run("report", masks=masks)["covered"]
+
+    def _raw_masks(self, job: Job, source: Source, masks: Buffer) -> Buffer:
+        masks = job.run("warp_masks", masks=masks, grid=self._to_rectified)["warped"]
+        if source.masks is None:
+            return masks
+        return job.run("unite", masks=masks, others=source.masks)["united"]  # which may lie outside the rectified view
 
     def _pack(self, job: Job, source: Source, frames: Buffer) -> Buffer:
         if self._packing is None:

@@ -6,6 +6,7 @@ from engine.backends.runner import Runner
 from engine.crops import Shape
 from engine.eraser import Eraser
 from engine.matching import DepthMethod, Matcher, Search
+from engine.painting import RealTimePainter
 from engine.papers.dispnet import DispNetMatcher
 from engine.papers.self_guided import SelfGuidedMatcher
 from engine.papers.stereo_net import StereoNetPainter
@@ -25,5 +26,5 @@ def matcher_for(runner: Runner, quality: str, frame: Shape, alignment: Alignment
 
 def eraser_for(runner: Runner, quality: str, frame: Shape, rig: Rectification | None) -> Eraser:
     model = choose("inpaint", quality, runner.bundle.stages)
-    painter = StereoNetPainter(runner, frame) if model.name == "stereo-net" else model.stages[0]
+    painter = StereoNetPainter(runner, frame) if model.name == "stereo-net" else RealTimePainter(model.stages[0])
     return Eraser(frame, rig, runner.fixed_shapes, painter)

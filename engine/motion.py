@@ -82,14 +82,20 @@ def _fit(source: Matrix, target: Matrix, shape: tuple[int, ...]) -> tuple[Matrix
     return np.linalg.solve(to_unit, motion @ to_unit), error
 
 
-def track(now: Glimpse, before: Glimpse) -> Motion | None:
-    """The motion, in the glimpses' pixels, or None if the two show different scenes."""
-    shape = now.grey.shape
+def _landmarks(glimpse: Glimpse) -> NDArray[np.float32]:
+    """(N, 3): the x, y and disparity of points all over the view, but away from the masks."""
+    shape = glimpse.grey.shape
     across, down = ((np.arange(count) + 0.5) / count * size for count, size in zip(_POINTS, shape[::-1], strict=True))
     points = np.stack(np.meshgrid(across, down), -1).reshape(-1, 2).astype(np.float32).round()
-    points = points[_lookup(now.free, points, shape)]
-    if len(points) < _ENOUGH_POINTS:  # the masks hide the view, so all that is known of it is in the plate
+    return np.c_[points, _lookup(glimpse.disparity, points, shape)][_lookup(glimpse.free, points, shape)]
+
+
+def track(now: Glimpse, before: Glimpse) -> Motion | None:
+    """The motion, in the glimpses' pixels, or None if the two show different scenes."""
+    shape, landmarks = now.grey.shape, _landmarks(now)
+    if len(landmarks) < _ENOUGH_POINTS:  # the masks hide the view, so all that is known of it is in the plate
         return _STILL
+    points = landmarks[:, :2].copy()
     found, status, error = cv2.calcOpticalFlowPyrLK(
         now.grey, before.grey, points, points.copy(), winSize=_WINDOW, criteria=_STOP
     )
@@ -98,19 +104,31 @@ def track(now: Glimpse, before: Glimpse) -> Motion | None:
     if kept.sum() < _ENOUGH_POINTS:
         return _STILL if cv2.absdiff(now.grey, before.grey).mean() < _SAME_GREY else None
     points, found = points[kept], np.asarray(found[kept], np.float32)
-    backward, misses = _fit(np.c_[points, _lookup(now.disparity, points, shape)], found.astype(float), shape)
+    backward, misses = _fit(landmarks[kept], found.astype(float), shape)
     inliers = misses < _INLIER_PX
     if inliers.sum() < max(_ENOUGH_POINTS, _MIN_INLIER_SHARE * textured.sum()):
         return None
-    gain = _brightness(now.grey, points[inliers]) / _brightness(before.grey, found[inliers])
-    return Motion(backward, gain, float(np.quantile(misses, _MIN_INLIER_SHARE)))
+    gain = _brightness(now.grey, points[inliers]).mean() / _brightness(before.grey, found[inliers]).mean()
+    return Motion(backward, float(gain), float(np.quantile(misses, _MIN_INLIER_SHARE)))
 
 
-def _brightness(grey: NDArray[np.uint8], points: NDArray[Any]) -> float:
+def exposure_gain(now: Glimpse, before: Glimpse, backward: Matrix) -> float:
+    """`Motion.gain`, where the motion is known. Points that change unlike the rest have moved or been hidden."""
+    shape, landmarks = now.grey.shape, _landmarks(now)
+    projected = landmarks @ backward[:, :3].T + backward[:, 3]
+    found = (projected[:, :2] / projected[:, 3:].clip(1e-3)).astype(np.float32)
+    kept = ((found >= 0) & (found < shape[::-1])).all(1) & _lookup(before.free, found, shape)
+    if kept.sum() < _ENOUGH_POINTS:
+        return 1.0
+    here, there = _brightness(now.grey, landmarks[kept]), _brightness(before.grey, found[kept])
+    alike = np.abs(here - there * np.median(here / there)) < _SAME_GREY
+    return float(here[alike].mean() / there[alike].mean()) if alike.mean() >= _MIN_INLIER_SHARE else 1.0
+
+
+def _brightness(grey: NDArray[np.uint8], points: NDArray[Any]) -> NDArray[Any]:
+    """Around each point, and never zero."""
     smooth = cv2.boxFilter(grey, cv2.CV_32F, _WINDOW)
-    return 1 + float(
-        cv2.remap(smooth, points[None, :, 0], points[None, :, 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).mean()
-    )
+    return 1 + cv2.remap(smooth, points[None, :, 0], points[None, :, 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
 def from_poses(now: Matrix, before: Matrix, rig: Rectification) -> Matrix:

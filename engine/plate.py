@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from calibration import Rectification
 from engine.backends.runner import Buffer, Job, Window
 from engine.crops import Shape, in_cells
-from engine.motion import Glimpse, Matrix, Motion, from_poses, track
+from engine.motion import Glimpse, Matrix, Motion, exposure_gain, from_poses, track
 
 _KEYFRAMES = 6
 _MAX_PIXELS = 26_000_000  # over all of one eye's keyframes; larger frames get fewer
@@ -54,15 +54,15 @@ class Plate:
         self._last = glimpse, pose
 
     def _motion(self, now: Glimpse, pose: Matrix | None, before: Glimpse, last_pose: Matrix | None) -> Motion | None:
-        tracked = track(now, before)
-        if pose is not None and last_pose is not None and self._rig:
-            return Motion(from_poses(pose, last_pose, self._rig), tracked.gain if tracked else 1.0)
-        if tracked is None:
-            return None
         down, across = np.divide(self._whole[2:], now.grey.shape)
         to_frame = np.diag([across, down, across, 1])
         to_frame[:2, 3] = (across - 1) / 2, (down - 1) / 2
-        return tracked._replace(backward=to_frame @ tracked.backward @ np.linalg.inv(to_frame))
+        to_glimpse = np.linalg.inv(to_frame)
+        if pose is not None and last_pose is not None and self._rig:
+            backward = from_poses(pose, last_pose, self._rig)
+            return Motion(backward, exposure_gain(now, before, to_glimpse @ backward @ to_frame))
+        tracked = track(now, before)
+        return tracked._replace(backward=to_frame @ tracked.backward @ to_glimpse) if tracked else None
 
     def recall(self, job: Job, window: Window, views: Buffer, **crop: Buffer) -> tuple[Buffer, Buffer]:
         """The colours found for the `views` in `window`, and their recollection. `crop` is for the `recall` stage."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,15 @@ from engine.thumbnails import Thumbnails
 from engine.tracking import BoxTracker
 
 Box = tuple[float, float, float, float]
+
+
+class Selected(NamedTuple):
+    masks: Buffer  # both eyes' objects
+    reach: Buffer  # what is painted over: those, and the rim of a keyed one where its outline is in doubt
+
+
+def _united(job: Job, masks: list[Buffer]) -> Buffer:
+    return reduce(lambda some, others: job.run("unite", masks=some, others=others)["united"], masks)
 
 
 class Selection:
@@ -43,8 +53,10 @@ class Selection:
             raise InputError(f"the box {box} lies outside the {self._frame[1]}x{self._frame[0]} frame")
         self.tracker = BoxTracker((int(left), int(top), int(right - left), int(bottom - top)))
 
-    def select(self, job: Job, given: Buffer | None, missing: Sequence[bool], maps: Maps, thumbnail: Buffer) -> Buffer:
-        """Both eyes' masks. `given` is blank for the eyes that are `missing`."""
+    def select(
+        self, job: Job, given: Buffer | None, missing: Sequence[bool], maps: Maps, thumbnail: Buffer
+    ) -> Selected:
+        """`given` is blank for the eyes that are `missing`."""
         found = []
         if given is not None:
             stage = "carry_right" if missing[1] else "carry_left"
@@ -53,13 +65,12 @@ class Selection:
         if small is not None:
             tracked = cv2.resize(small.astype(np.uint8) * 255, self._frame[::-1]) > 0
             found.append(self._carry(job, "carry_right", job.stack([tracked, self.blank]), maps))
-        if self._threshold is not None:
-            before = job.stack([self.blank] * 2) if self._keyed is None else self._keyed
-            self._keyed = job.run("key", masks=before, **maps, threshold=self._threshold)["keyed"]
-            found.append(self._keyed)
-        if not found:
-            return job.stack([self.blank] * 2)
-        return reduce(lambda masks, others: job.run("unite", masks=masks, others=others)["united"], found)
+        if self._threshold is None:
+            masks = _united(job, found) if found else job.stack([self.blank] * 2)
+            return Selected(masks, masks)
+        before = job.stack([self.blank] * 2) if self._keyed is None else self._keyed
+        self._keyed, reach = job.run("key", masks=before, **maps, threshold=self._threshold).values()
+        return Selected(_united(job, [*found, self._keyed]), _united(job, [*found, reach]))
 
     def _carry(self, job: Job, stage: str, masks: Buffer, maps: Maps) -> Buffer:
         matched = self._search.resizer.maps(job, maps) if self._search.resizer else maps

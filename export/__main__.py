@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.reduction import int8_losses
+from bench.reduction import TOLERANCE, int8_losses
 from calibration import CalibrationError
 from calibration.ranges import Ranges
 from engine.inputs import layout_for
@@ -17,7 +17,7 @@ from engine.rehearsal import stage_sizes
 from export.bundle import Bundle
 from export.catalogue import QUALITIES, ROLES
 from export.deploy import export_bundle
-from export.reduction import reduce_precision
+from export.reduction import amend, reduced_graphs
 from export.tensorrt import EngineBuilder, TensorRTError, build_engine
 
 
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         text = f"{', '.join(models)}, or a checkpoint (default: the shipped real-time ones)"
         add(f"--{role}", type=partial(_model, role), metavar="MODEL", help=text)
     add("--ranges", type=Path, metavar="FILE", help="from `python -m calibration ranges`: guards FP16, and adds INT8")
-    add("--tolerance", type=float, default=0.3, help="points or dB that an INT8 graph may lose (default: %(default)s)")
+    add("--tolerance", type=float, default=TOLERANCE, help="points or dB that INT8 may lose (default: %(default)s)")
     add("--tensorrt", action="store_true", help="also build an FP16 engine for every stage")
     add("--size", type=_size, default=(640, 480), metavar="WxH", help="one eye, for the engines (default: 640x480)")
     add("--max-disparity", type=int, metavar="PX", help="for the engines, as the engine will be given it")
@@ -55,11 +55,13 @@ def _reduce(bundle: Bundle, ranges: Ranges, tolerance: float) -> Bundle:
         advice = f"record them with `python -m calibration ranges --models {bundle.folder}`"
         raise ValueError(f"the ranges are not those of these weights of {', '.join(missing)}; {advice}")
     accepted: list[str] = []
-    for model, amount, unit in int8_losses(bundle, known):
-        verdict = "written" if amount <= tolerance else f"refused, since the tolerance is {tolerance}"
-        print(f"INT8 {model.role} ({model.name}) loses {amount:.2f} {unit}: {verdict}")
-        accepted += model.stages if amount <= tolerance else ()
-    return reduce_precision(bundle, known, accepted, bundle.folder)
+    preferred: list[str] = []
+    for loss in int8_losses(bundle, known):
+        print(f"{loss}: " + ("written" if loss.amount <= tolerance else f"refused, since the tolerance is {tolerance}"))
+        if loss.amount <= tolerance:
+            accepted += loss.model.stages
+            preferred += loss.model.stages if loss.suits_a_default else ()
+    return amend(bundle, reduced_graphs(bundle, known, accepted), preferred, bundle.folder)
 
 
 def _export(args: argparse.Namespace) -> None:

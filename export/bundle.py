@@ -23,8 +23,10 @@ PRECISIONS: tuple[Precision, ...] = "fp32", "fp16"  # which every bundle has
 CHOICES = "auto", "fp32", "fp16", "int8"
 
 
-def graph_name(stage: str, precision: Precision) -> str:
-    return f"{stage}.{precision}.onnx"
+def stored_graph(stage: str, precision: Precision, graph: bytes, packed: bool = False) -> tuple[str, bytes]:
+    """The name and the contents of a graph's file."""
+    name = f"{stage}.{precision}.onnx"
+    return (f"{name}.gz", gzip.compress(graph, 6, mtime=0)) if packed else (name, graph)
 
 
 class Origin(IntEnum):
@@ -61,6 +63,7 @@ class Stage:
     graphs: dict[str, str]  # precision: file name
     checkpoint: str | None  # file name; None for a stage with no weights
     parity: dict[str, float]  # precision: share of output values that differed from PyTorch's
+    prefers_int8: bool = False  # on a CPU that is fast at it
 
     def sizes(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
         """The free sizes that inputs of these shapes imply."""
@@ -127,15 +130,27 @@ class Bundle:
     def in_precision(self, choice: str) -> "Bundle":
         if choice not in CHOICES:
             raise BundleError(f"precision must be one of {', '.join(CHOICES)}, not {choice!r}")
-        if choice == "int8" and not any("int8" in stage.graphs for stage in self.stages.values()):
-            raise BundleError(f"{self.folder} has no INT8 graphs; `python -m export --ranges` writes them")
+        if choice == "int8":
+            self._need("uint8")
         return replace(self, choice=choice)
 
-    def precision(self, stage: str, on_gpu: bool) -> Precision:
-        """Which of a stage's graphs to run. "auto", and INT8 where there is none, are FP16 on a GPU and else FP32."""
-        if self.choice == "int8" and "int8" in self.stages[stage].graphs:
-            return "int8" if on_gpu else "uint8"
-        return "fp16" if self.choice == "fp16" or (on_gpu and self.choice != "fp32") else "fp32"
+    def _need(self, precision: Precision) -> None:
+        if not any(precision in stage.graphs for stage in self.stages.values()):
+            raise BundleError(f"{self.folder} has no INT8 graphs for this device; see `python -m export --ranges`")
+
+    def gpu_precision(self, stage: str) -> Precision:
+        """Which of a stage's graphs a GPU runs: FP16, unless another was chosen and is there."""
+        if self.choice == "int8":
+            self._need("int8")
+            return "int8" if "int8" in self.stages[stage].graphs else "fp16"
+        return "fp32" if self.choice == "fp32" else "fp16"
+
+    def cpu_precision(self, stage: str, fast_int8: bool) -> Precision:
+        """The same for a CPU, where it is FP32 unless the stage prefers INT8 and the processor is fast at that."""
+        ports = self.stages[stage]
+        if self.choice == "int8" or (self.choice == "auto" and fast_int8 and ports.prefers_int8):
+            return "uint8" if "uint8" in ports.graphs else "fp32"
+        return "fp16" if self.choice == "fp16" else "fp32"
 
     def checkpoint(self, stage: str) -> Path | None:
         name = self.stages[stage].checkpoint

@@ -6,8 +6,9 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from export.bundle import PRECISIONS, SHIPPED, Bundle, BundleError, graph_name
+from export.bundle import PRECISIONS, SHIPPED, Bundle, BundleError, stored_graph
 from export.catalogue import QUALITIES, ROLES, Model, stages_with
+from export.reduction import Graphs, amend
 
 log = logging.getLogger("stereofill")
 
@@ -24,16 +25,25 @@ def export_bundle(folder: Path, choices: Mapping[str, str | Path]) -> Bundle:
         else:
             models |= {named[name]: None for name in ([choice] if choice else QUALITIES) if name in named}
     if ROLES["depth"]["best"] not in models:
+        if "detail" in choices:
+            raise BundleError("--detail is the second pass of the `best` depth model, which this bundle would not hold")
         del models[ROLES["detail"]["best"]]
     shipped = Bundle.open()
-    if not _has_pytorch():
-        log.info("Without PyTorch, the manifest's parity figures are those measured for the shipped graphs")
-        return _derive(shipped, list(models), folder)
-    from export.writer import write_bundle
-
     unchanged = stages_with((model for model, path in models.items() if not path), shipped.stages)
-    weights = {model: path or SHIPPED / model.checkpoint for model, path in models.items()}
-    return write_bundle(folder, weights, {stage: shipped.graph(stage) for stage in unchanged})
+    if _has_pytorch():
+        from export.writer import write_bundle
+
+        weights = {model: path or SHIPPED / model.checkpoint for model, path in models.items()}
+        bundle = write_bundle(folder, weights, {stage: shipped.graph(stage) for stage in unchanged})
+    else:
+        log.info("Without PyTorch, the manifest's parity figures are those measured for the shipped graphs")
+        bundle = _derive(shipped, list(models), folder)
+    quantised: Graphs = {
+        name: {"fp16": bundle.graph(name, "fp16"), "uint8": shipped.graph(name, "uint8")}
+        for name in unchanged
+        if shipped.stages[name].prefers_int8
+    }
+    return amend(bundle, quantised, quantised, folder)
 
 
 def _has_pytorch() -> bool:
@@ -52,10 +62,9 @@ def _model_in(checkpoint: Path, role: str) -> Model:
 
 
 def _derive(source: Bundle, models: list[Model], folder: Path) -> Bundle:
-    stages = {
-        name: replace(source.stages[name], graphs={precision: graph_name(name, precision) for precision in PRECISIONS})
-        for name in stages_with(models, source.stages)
-    }
-    files = {model.checkpoint: source.read(model.checkpoint) for model in models}
-    files |= {graph_name(name, precision): source.graph(name, precision) for name in stages for precision in PRECISIONS}
+    stages, files = {}, {model.checkpoint: source.read(model.checkpoint) for model in models}
+    for name in stages_with(models, source.stages):
+        stored = {precision: stored_graph(name, precision, source.graph(name, precision)) for precision in PRECISIONS}
+        stages[name] = replace(source.stages[name], graphs={precision: file for precision, (file, _) in stored.items()})
+        files |= dict(stored.values())
     return Bundle.create(folder, stages, files, {model.key: source.provenance[model.key] for model in models})

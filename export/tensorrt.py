@@ -47,7 +47,7 @@ class EngineBuilder:
     def name(self, bundle: Bundle, stage: str, sizes: Mapping[str, int]) -> str:
         """What the engine is cached as. It changes with anything that would make another engine."""
         shapes = bundle.stages[stage].input_shapes(sizes)
-        precision = bundle.precision(stage, on_gpu=True)
+        precision = bundle.gpu_precision(stage)
         return engine_name(stage, bundle.graph(stage, precision), shapes, precision, self.library, self._target)
 
     def build(self, bundle: Bundle, stage: str, sizes: Mapping[str, int]) -> bytes:
@@ -58,7 +58,7 @@ class EngineBuilder:
         builder = trt.Builder(self.logger)
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
         parser = trt.OnnxParser(network, self.logger)
-        graph = widen_uint8(freeze(bundle.graph(stage, bundle.precision(stage, on_gpu=True)), sizes))
+        graph = widen_uint8(freeze(bundle.graph(stage, bundle.gpu_precision(stage)), sizes))
         if not parser.parse(graph):
             self.logger.errors[:] = [str(parser.get_error(0))]  # the log has it too, but spread over many entries
             raise TensorRTError(f"{self.library} cannot read stage {stage}: {self.complaint()}")

@@ -1,13 +1,12 @@
 """Writing a bundle from checkpoints."""
 
-import gzip
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 
 from tqdm import tqdm
 
-from export.bundle import Bundle, BundleError, Precision, Stage, graph_name
+from export.bundle import Bundle, BundleError, Precision, Stage, stored_graph
 from export.catalogue import Model, stages_with
 from export.parity import check_parity, peak_activation
 from export.precision import FP16_CEILING, to_fp16
@@ -44,11 +43,9 @@ def write_bundle(
     for name, module in tqdm(modules.items(), "Exporting", unit="stage", disable=None):
         graphs: dict[Precision, bytes] = {"fp32": traced.get(name) or to_onnx(module)}
         graphs["fp16"] = to_fp16(graphs["fp32"]) if _fits_fp16(name, module) else graphs["fp32"]
-        stored = {precision: (graph_name(name, precision), graph) for precision, graph in graphs.items()}
         if packed and graphs["fp16"] is graphs["fp32"]:
             raise BundleError(f"{name} cannot be packed: the FP16 graph that would be derived from it could overflow")
-        if packed:
-            stored = {"fp32": (f"{graph_name(name, 'fp32')}.gz", gzip.compress(graphs["fp32"], 6, mtime=0))}
+        stored = {p: stored_graph(name, p, graph, packed) for p, graph in graphs.items() if p == "fp32" or not packed}
         stages[name] = Stage(
             inputs=module.inputs,
             outputs=list(module.outputs),

@@ -15,7 +15,7 @@ TORCH_FREE_EXPORT = (
     "engine_cache",
     "freeze",
     "precision",
-    "quantisation",
+    "int8",
     "reduction",
     "tensorrt",
     "uint8",
@@ -42,10 +42,10 @@ def imports(path):
 def test_library_code_imports_only_what_its_package_may(package):
     for path in (ROOT / package).rglob("*.py"):
         name = path.relative_to(ROOT).as_posix()
-        if path.name == "__main__.py" or name == "engine/run.py":
+        if path.name == "__main__.py" or name in ("engine/run.py", "export/renew.py"):
             continue
         allowed = package, *ALLOWED[package], *(["export.stages"] if name in TORCH_BACKENDS else [])
-        if package == "export" and path.stem in TORCH_FREE_EXPORT:
+        if package == "export" and {path.stem, path.parent.name} & {*TORCH_FREE_EXPORT}:
             allowed = tuple(f"export.{name}" for name in TORCH_FREE_EXPORT)
         ours = [module for module in imports(path) if module.split(".")[0] in PACKAGES]
         assert [m for m in ours if not f"{m}.".startswith(tuple(f"{a}." for a in allowed))] == [], name

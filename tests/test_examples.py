@@ -48,7 +48,7 @@ def test_own_segmenter(example):
 def test_headset(example):
     percents, metres = np.array(re.findall(r"removed (.+)% .* at (.+) m", example("headset")), float).T
     hand = 100 * (80 * 60) / (320 * 240)
-    assert len(percents) == 12 and 0.9 * hand < percents.min() <= percents.max() < 2 * hand
+    assert len(percents) == 12 and percents == pytest.approx(hand, rel=0.15) and percents.mean() > 0.95 * hand
     assert metres == pytest.approx(2, rel=0.15)
 
 

@@ -10,7 +10,8 @@ import torch
 from bench.metrics import Image, hole_psnr
 from bench.papers.ablation import HOLE, fill
 from bench.report import Row
-from engine.backends.cpu import Arrays, CpuRunner, Program
+from engine.backends.cpu import CpuRunner
+from engine.backends.runner import Arrays, Program
 from engine.options import Options
 from engine.papers.dispnet import DispNetMatcher
 from engine.papers.stereo_net import StereoNetPainter
@@ -66,7 +67,7 @@ def paint(runner: CpuRunner, frames: Image, masks: Image) -> Image:
     """`frames` without what the boolean `masks` cover."""
     painted, masks = frames.copy(), masks.view(np.uint8)
     coverage = runner.run("locate", masks=masks, disparity=np.zeros(masks.shape, np.float32))["coverage"]
-    StereoNetPainter(runner, masks.shape[1:]).paint(runner, painted, masks, coverage)
+    StereoNetPainter(runner, masks.shape[1:]).paint_frame(runner, painted, masks, coverage)
     return painted
 
 

@@ -1,27 +1,17 @@
 """The runner for the CPU, where a buffer is a NumPy array and all work is done at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.backends.opencv_stages import OPENCV_STAGES
-from engine.backends.runner import Runner, Window
+from engine.backends.onnxruntime_cpu import onnxruntime_loader
+from engine.backends.runner import Arrays, Loader, Program, Runner, Window
 from engine.errors import BackendError, InputError
 from engine.frame import Array
 from export.bundle import Bundle
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
-Program: TypeAlias = Callable[[Arrays], Sequence[NDArray[Any]]]
-Loader: TypeAlias = Callable[[str, Mapping[str, int]], Program]
-"""Makes a stage's program. Sizes that are given are fixed, which is faster, and the rest stay free."""
-
-_MAX_THREADS = 8  # the stages are too small to use more
-# These move arithmetic into the frames' interleaved layout, where it is ten times slower.
-_HARMFUL = ["TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
 
 
 class CpuRunner:
@@ -82,31 +72,6 @@ class CpuRunner:
 
 def _part(images: NDArray[Any], window: Window) -> NDArray[Any]:
     return images[:, window.top : window.top + window.height, window.left : window.left + window.width]
-
-
-def onnxruntime_loader(bundle: Bundle) -> Loader:
-    import onnxruntime
-
-    def load(stage: str, sizes: Mapping[str, int]) -> Program:
-        if stage in OPENCV_STAGES:
-            return OPENCV_STAGES[stage]
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.enable_mem_pattern = False  # it would hold a second block for each shape, and is no faster
-        options.intra_op_num_threads = min(cv2.getNumberOfCPUs(), _MAX_THREADS)  # which heeds a container's quota
-        # Each stage has its own threads. Left spinning, they would take the cores from the next stage.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        for name, size in sizes.items():
-            options.add_free_dimension_override_by_name(name, size)
-        session = onnxruntime.InferenceSession(
-            bundle.graph(stage, bundle.precision(stage, on_gpu=False)),
-            options,
-            providers=["CPUExecutionProvider"],
-            disabled_optimizers=_HARMFUL,
-        )
-        return partial(session.run, bundle.stages[stage].outputs)
-
-    return load
 
 
 def onnxruntime_runner(bundle: Bundle) -> Runner:

@@ -46,7 +46,7 @@ def _load(bundle: Bundle, stage: str, sizes: Mapping[str, int], stream: Stream) 
 
     from export.freeze import freeze, port_types
 
-    graph = freeze(bundle.graph(stage, bundle.precision(stage, on_gpu=True)), sizes)
+    graph = freeze(bundle.graph(stage, bundle.gpu_precision(stage)), sizes)
     session = _session(graph, stream.gpu, user_compute_stream=str(stream.handle))
     binding = session.io_binding()
     options = onnxruntime.RunOptions()

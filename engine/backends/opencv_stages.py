@@ -1,17 +1,21 @@
-"""Stages that are one OpenCV call, which on the CPU is about ten times as fast as their graphs."""
+"""Stages that only resample or repack whole frames, which OpenCV does on the CPU about ten times as fast as a graph."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Inputs = Mapping[str, NDArray[Any]]
+from engine.backends.runner import Arrays, Program
+
+Image: TypeAlias = NDArray[Any]
+
+_COMPOSITE_REACH = np.ones((5, 5), np.uint8)
 
 
-def _remap(source: str, interpolation: int, inputs: Inputs) -> list[NDArray[Any]]:
+def _remap(source: str, interpolation: int, inputs: Arrays) -> list[Image]:
     images, grid = inputs[source], inputs["grid"]
     warped = np.empty((2, *grid.shape[2:], *images.shape[3:]), np.uint8)
     for image, (x, y), target in zip(images, grid, warped, strict=True):
@@ -19,13 +23,56 @@ def _remap(source: str, interpolation: int, inputs: Inputs) -> list[NDArray[Any]
     return [warped]
 
 
-def _resize(inputs: Inputs) -> list[NDArray[Any]]:
+def _for_each_eye(function: Callable[..., Image], *ports: str) -> Program:
+    return lambda inputs: [np.stack(list(map(function, *(inputs[port] for port in ports))))]
+
+
+def _resize(inputs: Arrays) -> list[Image]:
     return [np.stack([cv2.resize(frame, inputs["canvas"].shape[::-1]) for frame in inputs["frames"]])]
 
 
-OPENCV_STAGES: dict[str, Callable[[Inputs], list[NDArray[Any]]]] = {
+def _composite(original: Image, frame: Image, mask: Image) -> Image:
+    return cv2.copyTo(frame, cv2.dilate(mask, _COMPOSITE_REACH), original.copy())
+
+
+def _pack_alpha(frame: Image, packed: Image) -> Image:
+    repacked = cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA)
+    repacked[..., 3] = packed[..., 3]
+    return repacked
+
+
+def _planes(nv12: Image) -> tuple[Image, Image]:
+    height, width = len(nv12) // 3 * 2, nv12.shape[1]
+    return nv12[:height], nv12[height:].reshape(height // 2, width // 2, 2)
+
+
+def _unpack_nv12(packed: Image) -> Image:
+    luma, chroma = _planes(packed)
+    u, v = (cv2.resize(plane, luma.shape[::-1], interpolation=cv2.INTER_NEAREST) for plane in cv2.split(chroma))
+    return cv2.cvtColor(cv2.merge([luma, v, u]), cv2.COLOR_YCrCb2BGR)
+
+
+def _pack_nv12(frame: Image, original: Image, packed: Image) -> Image:
+    half = partial(cv2.resize, dsize=None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    changed = cv2.bitwise_not(cv2.inRange(frame, original, original))
+    y, v, u = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
+    luma, chroma = _planes(repacked := packed.copy())
+    cv2.copyTo(y, changed, luma)
+    cv2.copyTo(cv2.merge([half(u), half(v)]), half(changed), chroma)
+    return repacked
+
+
+OPENCV_STAGES: dict[str, Program] = {
     "warp": partial(_remap, "images", cv2.INTER_LINEAR),
     "warp_sharply": partial(_remap, "images", cv2.INTER_CUBIC),
     "warp_masks": partial(_remap, "masks", cv2.INTER_NEAREST),
     "resize_frames": _resize,
+    "unite": lambda inputs: [np.logical_or(inputs["masks"], inputs["others"]).view(np.uint8)],
+    "composite": _for_each_eye(_composite, "original", "frames", "masks"),
+    "unpack_grey": _for_each_eye(partial(cv2.cvtColor, code=cv2.COLOR_GRAY2BGR), "packed"),
+    "pack_grey": _for_each_eye(partial(cv2.transform, m=np.full((1, 3), 1 / 3)), "frames"),
+    "unpack_alpha": _for_each_eye(partial(cv2.cvtColor, code=cv2.COLOR_BGRA2BGR), "packed"),
+    "pack_alpha": _for_each_eye(_pack_alpha, "frames", "packed"),
+    "unpack_nv12": _for_each_eye(_unpack_nv12, "packed"),
+    "pack_nv12": _for_each_eye(_pack_nv12, "frames", "original", "packed"),
 }

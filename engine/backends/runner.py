@@ -1,6 +1,6 @@
 """The contract between the pipeline and whatever runs its stages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -11,6 +11,11 @@ from export.bundle import Bundle
 
 Buffer: TypeAlias = Any
 """A contiguous array in a runner's memory. It has `shape` and `dtype`, and lasts while it is held."""
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+Program: TypeAlias = Callable[[Arrays], Sequence[NDArray[Any]]]
+Loader: TypeAlias = Callable[[str, Mapping[str, int]], Program]
+"""Makes a stage's program for the CPU. Sizes that are given are fixed, which is faster, and the rest stay free."""
 
 
 class Window(NamedTuple):

@@ -1,15 +1,14 @@
 """Checking a stage on a built-in pair, against ONNX Runtime on the CPU, in FP32 unless the stage is quantised."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.cuda.driver import reporting
+from engine.backends.runner import Arrays
 from export.bundle import Bundle, Stage
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 _TOLERANCE = 0.03  # of an output's largest value
 _OUTLIERS = 0.05  # share of values that may be further off: where two matches nearly tie, FP16 may pick the other
@@ -23,7 +22,7 @@ def find_fault(bundle: Bundle, stage: str, sizes: Mapping[str, int], run: Callab
 
     inputs = sample_inputs(bundle.stages[stage], sizes)
     names = bundle.stages[stage].outputs
-    graph = bundle.graph(stage, "int8" if bundle.precision(stage, on_gpu=True) == "int8" else "fp32")
+    graph = bundle.graph(stage, "int8" if bundle.gpu_precision(stage) == "int8" else "fp32")
     with reporting(f"the self-check's reference run of stage {stage}"):
         reference = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]).run(names, inputs)
     actual = run(inputs)

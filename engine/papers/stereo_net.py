@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from engine.backends.runner import Buffer, Job, Runner, Window
 from engine.crops import Shape
+from engine.painting import Painter
 from export.bundle import MASK_CELL
 
 _MAX_BOXES = 8  # which bounds a frame's time
@@ -32,7 +33,7 @@ def object_boxes(coverage: NDArray[Any]) -> NDArray[np.float32]:
     return (MASK_CELL * np.stack([starts - 0.5, ends + 0.5], 1)).astype(np.float32)
 
 
-class StereoNetPainter:
+class StereoNetPainter(Painter):
     def __init__(self, runner: Runner, frame: Shape) -> None:
         self._whole = Window(0, 0, *frame)
         for stage in "surround", "inlay":
@@ -40,8 +41,8 @@ class StereoNetPainter:
         for stage in "encoder", "fusion", "decoder":
             runner.prepare(stage, {})
 
-    def paint(self, job: Job, frames: Buffer, masks: Buffer, coverage: NDArray[Any]) -> None:
-        """Overwrite what `masks` cover in `frames`, and 1 px around. `coverage` is from the `locate` stage."""
+    def paint_frame(self, job: Job, frames: Buffer, masks: Buffer, coverage: NDArray[Any]) -> None:
+        """From this pair alone, and 1 px beyond the masks."""
         for corners in object_boxes(coverage):
             place = {"frames": frames, "masks": masks, "box": job.stack(list(corners))}
             surround = job.run("surround", **place)

@@ -38,6 +38,7 @@ STAGES: dict[str, type[StageModule]] = {
     "carry_left": masks.CarryLeft,
     "key": masks.Key,
     "unite": masks.Unite,
+    "report": masks.Report,
     "locate": background.Locate,
     "complete": background.Complete,
     "recall": background.Recall,

@@ -7,9 +7,11 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from export.bundle import MASK_CELL, Port
 from export.stages.base import FRAMES, MAPS, MASKS, StageModule, cells, interleave, planes, to_views
+from train.models.blocks import repeat_rows
 from train.models.completion import CompletionNet, complete, spoiled
 from train.models.imaging import eye_signs, magnify, shrink, shrink_mask
 from train.models.recall import CELL, RECALLED, REVEALED, SEEN, recall
@@ -20,12 +22,12 @@ class Locate(StageModule):
     """The share of each large cell that the masks cover, from which the host picks a crop; and the frame's record."""
 
     inputs: ClassVar = {"masks": MASKS, "disparity": MAPS}
-    outputs: ClassVar = {"coverage": 1e-3, "covered": 0, "record": 1e-3}
+    outputs: ClassVar = {"coverage": 1e-3, "record": 1e-3}
 
     def forward(self, masks: Tensor, disparity: Tensor) -> tuple[Tensor, ...]:
         masked = shrink_mask(masks.float()[:, None], CELL).clamp(max=1)
         record = interleave(disparity[:, None, ::CELL, ::CELL], SEEN * (1 - hidden_by(masked)))
-        return shrink(masked, MASK_CELL // CELL).squeeze(1), masks.bool(), record
+        return shrink(masked, MASK_CELL // CELL).squeeze(1), record
 
 
 class Complete(StageModule):
@@ -50,8 +52,15 @@ def _grid(place: Tensor, height: Tensor, masks: Tensor) -> Tensor:
     y, x = (torch.arange(size, device=masks.device).float() for size in masks.shape[1:])
     start = y[::CELL, None] + down
     down = torch.where((start < 2) | (start > height - CELL - 2), down.round(), down)
-    across, down, top = (magnify(part, CELL, masks) for part in (across, down, top))
-    return torch.cat([across + x, (down + y[:, None]).relu().minimum(height - 1) + top], 1)
+
+    def taller(part: Tensor) -> Tensor:
+        return repeat_rows(part.squeeze(1), CELL, masks.shape[1])[:, None]
+
+    def wider(part: Tensor) -> Tensor:
+        return F.interpolate(part, scale_factor=(1, CELL)).narrow(3, 0, masks.shape[2])
+
+    rows = (taller(down) + y[:, None]).relu().minimum(height - 1) + taller(top)
+    return torch.cat([taller(wider(across) + x), wider(rows)], 1)
 
 
 class Recall(StageModule):

@@ -12,8 +12,8 @@ from train.models.masks import carry, distance_key
 MATCHED = Port("float32", (2, "matched_height", "matched_width"))
 
 
-def _to_masks(weights: Tensor) -> tuple[Tensor, ...]:
-    return (weights.squeeze(1).to(torch.uint8),)
+def _to_masks(*weights: Tensor) -> tuple[Tensor, ...]:
+    return tuple(part.squeeze(1).to(torch.uint8) for part in weights)
 
 
 class CarryRight(StageModule):
@@ -23,26 +23,26 @@ class CarryRight(StageModule):
     outputs: ClassVar = {"carried": 0}
 
     def forward(self, masks: Tensor, disparity: Tensor, confidence: Tensor, levels: Tensor) -> tuple[Tensor, ...]:
-        left = to_weights(masks)[:1]
-        return _to_masks(torch.cat([left, carry(left, disparity[:, None], confidence[:1, None], levels)]))
+        right = carry(masks[:1, None].float(), disparity[:, None], confidence[:1, None], levels)
+        return (torch.cat([masks[:1], right.squeeze(1).to(torch.uint8)]),)
 
 
 class CarryLeft(CarryRight):
     """The same in a mirror, where the right eye is the left."""
 
     def forward(self, masks: Tensor, disparity: Tensor, confidence: Tensor, levels: Tensor) -> tuple[Tensor, ...]:
-        masks, disparity, confidence = (array.float().flip(0, 2) for array in (masks, disparity, confidence))
-        return (super().forward(masks, disparity, confidence, levels)[0].float().flip(0, 2).to(torch.uint8),)
+        masks, disparity, confidence = (array.flip(0, 2) for array in (masks, disparity, confidence))
+        return (super().forward(masks, disparity, confidence, levels)[0].flip(0, 2),)
 
 
 class Key(StageModule):
-    """What is nearer than `threshold`, a disparity. `masks` is this stage's answer for the frame before."""
+    """What is nearer than `threshold`, a disparity. `masks` is what was `keyed` in the frame before."""
 
     inputs: ClassVar = {"masks": MASKS, "disparity": MAPS, "confidence": MAPS, "threshold": Port("float32", (1,))}
-    outputs: ClassVar = {"keyed": 0}
+    outputs: ClassVar = {"keyed": 0, "reach": 0}
 
     def forward(self, masks: Tensor, disparity: Tensor, confidence: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
-        return _to_masks(distance_key(to_weights(masks), disparity[:, None], confidence[:, None], threshold))
+        return _to_masks(*distance_key(to_weights(masks), disparity[:, None], confidence[:, None], threshold))
 
 
 class Unite(StageModule):
@@ -51,3 +51,13 @@ class Unite(StageModule):
 
     def forward(self, masks: Tensor, others: Tensor) -> tuple[Tensor, ...]:
         return _to_masks(torch.maximum(to_weights(masks), to_weights(others)))
+
+
+class Report(StageModule):
+    """Masks as a result holds them."""
+
+    inputs: ClassVar = {"masks": MASKS}
+    outputs: ClassVar = {"covered": 0}
+
+    def forward(self, masks: Tensor) -> tuple[Tensor, ...]:
+        return (masks.bool(),)

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from export.bundle import UNPAINTED, Origin, Port
 from export.stages.base import FRAMES, MASKS, StageModule, cells, interleave, planes, to_bytes, to_views, to_weights
-from train.models.blocks import join_blocks
 from train.models.fill import FillNet, WideFillNet
 from train.models.imaging import magnify, shrink_mask
 from train.models.invention import invent
@@ -30,11 +29,11 @@ class Reveal(StageModule):
         (_, seen), (behind, grade, gain) = planes(record), planes(recollection)
         hole, hidden, real = hole_of(to_weights(masks)), 1 - seen / SEEN, (grade >= RECALLED).float()
         colours, remembered = (to_views(views[:, ::CELL, ::CELL]) for views in (frames, found))
-        revealed = paste(frames, found, hole, gain, (grade == REVEALED).float(), eye_gain(colours, hidden, behind))
+        tint = 1 + (grade == REVEALED).float() * (eye_gain(colours, hidden, behind) - 1)
+        revealed = paste(frames, found, hole, gain * tint)
         # What moves will soon be elsewhere, and a shaky motion misplaces copies: both are no better than a guess.
-        doubted = hidden * (1 - real * (1 - shaky)) + (1 - hidden) * has_moved(
-            colours, gain * remembered, real * (1 - hidden)
-        )
+        moved = has_moved(colours, gain * remembered, real * (1 - hidden))
+        doubted = hidden * (1 - real * (1 - shaky)) + (1 - hidden) * moved
         new_grade = (seen + hidden * RECALLED) * (1 - doubted) + INVENTED * doubted
         grades = (0, UNPAINTED), (INVENTED, Origin.INVENTED), (REVEALED, Origin.OTHER_EYE)
         origins = sum(
@@ -56,8 +55,7 @@ class Invent(StageModule):
         behind, grade, _ = planes(recollection)
         hole = hole_of(to_weights(masks))
         fresh, kept = (hole * magnify((grade == which).float(), 2, hole) for which in (0, INVENTED))
-        blocks = invent(self.network, frames, fresh, kept, behind)
-        return (join_blocks(to_bytes(blocks), *frames.shape[1:3]),)
+        return (to_bytes(invent(self.network, frames, fresh, kept, behind)),)
 
 
 class InventBest(Invent):

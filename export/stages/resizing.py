@@ -29,7 +29,7 @@ class ResizeDepth(StageModule):
     outputs: ClassVar = {"resized_disparity": 0.25, "resized_confidence": 0.05}
 
     def forward(self, disparity: Tensor, confidence: Tensor, scale: Tensor, canvas: Tensor) -> tuple[Tensor, ...]:
-        return tuple(enlarge(map_[None], canvas)[0] for map_ in (disparity * scale, confidence))
+        return tuple(enlarge(map_[None], canvas).squeeze(0) for map_ in (disparity * scale, confidence))
 
 
 class RefineDepth(StageModule):
@@ -43,4 +43,6 @@ class RefineDepth(StageModule):
 
     def forward(self, disparity: Tensor, confidence: Tensor, scale: Tensor, whole: Tensor) -> tuple[Tensor, ...]:
         green = whole.flatten(2)[None, :, :, 1::3].float()
-        return enlarge_along_edges(disparity[None], green, scale)[0], enlarge(confidence[None], green)[0]
+        return enlarge_along_edges(disparity[None], green, scale).squeeze(0), enlarge(confidence[None], green).squeeze(
+            0
+        )

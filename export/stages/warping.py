@@ -56,8 +56,8 @@ class Composite(StageModule):
     """`frames` within 2 px of the masks, and `original` elsewhere."""
 
     inputs: ClassVar = {"original": FRAMES, "frames": FRAMES, "masks": MASKS}
-    outputs: ClassVar = {"composited": 0, "covered": 0}
+    outputs: ClassVar = {"composited": 0}
 
     def forward(self, original: Tensor, frames: Tensor, masks: Tensor) -> tuple[Tensor, ...]:
-        weights, views = to_weights(masks), to_views(original)
-        return to_frames(views + dilate(weights, 2) * (to_views(frames) - views)), weights.squeeze(1).bool()
+        views = to_views(original)
+        return (to_frames(views + dilate(to_weights(masks), 2) * (to_views(frames) - views)),)

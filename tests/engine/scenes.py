@@ -9,6 +9,7 @@ from calibration import Rig
 from train.data.clips import CLIPS
 
 SHAPE = 240, 320
+SEEDS = 101, 102, 103
 FOCAL, BASELINE = 300.0, 0.06
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import BackendError, InputError, StereoEngine, StereoFillError
-from tests.engine.scenes import BASELINE, FOCAL, SHAPE, clip, hole_psnr, near, rig, views
+from tests.engine.scenes import BASELINE, FOCAL, SEEDS, SHAPE, clip, hole_psnr, near, rig, views
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,14 @@ def engine(shared_engine):
 
 @pytest.mark.parametrize("quality", ["fast", "best"])
 def test_disparity_is_right_in_both_eyes_and_confidence_knows_where(quality):
-    frame = clip()[0]
-    result = StereoEngine(device="cpu", quality=quality).process(*frame.frames)
-    wrong = np.abs(np.stack([result.disparity, result.right_disparity]) - frame.disparity) > 2
-    assert result.disparity.dtype == np.float32 and (wrong.mean((1, 2)) < 0.12).all()
-    assert result.confidence[wrong[0]].mean() < result.confidence[~wrong[0]].mean() - 0.15
-    assert np.array_equal(views(result), frame.frames) and not result.mask.any()
+    engine, gaps = StereoEngine(device="cpu", quality=quality), []
+    for frame in (clip(seed=seed)[0] for seed in SEEDS):
+        result = engine.process(*frame.frames)
+        wrong = np.abs(np.stack([result.disparity, result.right_disparity]) - frame.disparity) > 2
+        assert result.disparity.dtype == np.float32 and (wrong.mean((1, 2)) < 0.12).all()
+        assert np.array_equal(views(result), frame.frames) and not result.mask.any()
+        gaps.append(result.confidence[~wrong[0]].mean() - result.confidence[wrong[0]].mean())
+    assert np.mean(gaps) > 0.15
 
 
 def test_removal_changes_only_the_hole_and_leaves_no_trace_of_the_object(engine):
@@ -126,11 +128,10 @@ def test_results_stay_valid_and_threads_take_turns(engine):
     assert np.array_equal([result.disparity for result in results], expected)
 
 
-def test_the_torch_backend_agrees(engine):
+def test_the_torch_backend_agrees():
     frame = clip()[0]
-    ours, theirs = (
-        e.process(*frame.frames, frame.masks[0]) for e in (engine, StereoEngine(backend="torch", device="cpu"))
-    )
+    choices = {"precision": "fp32"}, {"backend": "torch"}
+    ours, theirs = (StereoEngine(device="cpu", **choice).process(*frame.frames, frame.masks[0]) for choice in choices)
     assert np.mean(np.abs(views(ours).astype(int) - views(theirs)) > 2) < 0.002
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from engine import InputError, Origin, StereoEngine
-from engine.motion import from_poses
-from tests.engine.scenes import BASELINE, FOCAL, SHAPE, clip, hole_psnr, iou, near, rig, views
+from engine.motion import Glimpse, exposure_gain, from_poses
+from tests.engine.scenes import BASELINE, FOCAL, SEEDS, SHAPE, clip, hole_psnr, iou, near, rig, views
 
 
 def last_result(frames, **options):
@@ -70,6 +70,14 @@ def test_poses_move_points_as_geometry_says():
     np.testing.assert_allclose(point[:3] / point[3], [159.5 + FOCAL * 0.4 / 3, 119.5, FOCAL * BASELINE / 3])
 
 
+def test_a_known_motion_gives_the_change_in_exposure_whatever_else_moves():
+    wall = np.random.default_rng(0).integers(20, 180, (12, 17)).repeat(10, 0).repeat(10, 1)
+    before, now = wall[:, :160].astype(np.uint8), (1.2 * wall[:, 7:167]).round().astype(np.uint8)
+    now[:, :40] = 250
+    glimpses = (Glimpse(grey, np.zeros((1, 1), np.float32), np.ones((1, 1), bool)) for grey in (now, before))
+    assert exposure_gain(*glimpses, np.eye(4) + 7 * np.eye(4, k=3)) == pytest.approx(1.2, abs=0.005)
+
+
 def test_poses_steer_the_plate():
     def score(direction):
         with StereoEngine(device="cpu", rig=rig()) as engine:
@@ -102,12 +110,15 @@ def test_a_box_is_followed_in_both_eyes_until_tracking_stops():
 
 
 def test_the_distance_key_removes_what_is_near_beside_what_is_masked():
-    frame, corner = clip()[0], np.zeros(SHAPE, bool)
+    corner, shares = np.zeros(SHAPE, bool), []
     corner[:20, 250:] = True
     engine = StereoEngine(device="cpu", rig=rig(), remove_nearer_than=FOCAL * BASELINE / 22)
-    result = engine.process(*frame.frames)
-    for keyed, truth in zip((result.mask, result.right_mask), frame.masks, strict=True):
-        assert near(keyed[None], 2)[0][truth].mean() > 0.95 and near(truth[None], 8)[0][keyed].mean() > 0.98
+    for frame in (clip(seed=seed)[0] for seed in SEEDS):
+        engine.reset()
+        result = engine.process(*frame.frames)
+        for keyed, truth in zip((result.mask, result.right_mask), frame.masks, strict=True):
+            shares.append([near(keyed[None], 2)[0][truth].mean(), near(truth[None], 8)[0][keyed].mean()])
+    assert (np.mean(shares, 0) > [0.95, 0.98]).all()
     assert engine.process(*frame.frames, corner).mask[corner | result.mask].mean() > 0.99
 
 
@@ -119,7 +130,7 @@ def test_a_hand_that_fills_the_view_does_not_end_the_stream():
 
 
 def test_what_moved_behind_the_object_does_not_stay_as_a_ghost():
-    clips = [clip("busy", 24, seed) for seed in (101, 102, 103)]
+    clips = [clip("busy", 24, seed) for seed in SEEDS]
     assert np.mean([hole_psnr(last_result(c), c[-1]) - hole_psnr(last_result(c[-1:]), c[-1]) for c in clips]) > 10
 
 
@@ -144,7 +155,7 @@ def test_the_distance_key_keeps_a_mean_iou_of_nine_tenths():
         with StereoEngine(device="cpu", rig=rig(), remove_nearer_than=FOCAL * BASELINE / 22) as engine:
             return np.mean([iou(engine.process(*frame.frames).mask, frame.masks[0]) for frame in clip(kind, 4, seed)])
 
-    assert np.mean([score(kind, seed) for kind in ("crossing", "panning") for seed in (101, 102, 103)]) > 0.9
+    assert np.mean([score(kind, seed) for kind in ("crossing", "panning") for seed in SEEDS]) > 0.9
 
 
 @pytest.mark.parametrize("edge", [np.s_[:30], np.s_[-30:]])

@@ -40,7 +40,7 @@ def disparity(**options):
 def test_a_bundle_holds_every_stage_in_both_precisions_and_runs(exported):
     bundle = Bundle.open(exported)
     assert list(bundle.stages) == REAL_TIME
-    assert all(set(stage.graphs) == set(stage.parity) == {"fp32", "fp16"} for stage in bundle.stages.values())
+    assert all(set(stage.graphs) >= set(stage.parity) == {"fp32", "fp16"} for stage in bundle.stages.values())
     assert np.array_equal(disparity(models=exported), disparity())
 
 
@@ -58,10 +58,11 @@ def test_a_users_checkpoint_is_traced_and_run(tmp_path):
     save_checkpoint(tmp_path / "mine.safetensors", network, {"steps": 1})
     main(["--out", str(tmp_path / "mine"), "--depth", str(tmp_path / "mine.safetensors")])
     assert Bundle.open(tmp_path / "mine").provenance["depth_fast"]["steps"] == 1
-    for quality in QUALITIES:  # neither falls back to the shipped weights
-        assert np.median(disparity(models=tmp_path / "mine", quality=quality) - disparity()) == pytest.approx(
-            5, abs=0.02
-        )
+    for quality in QUALITIES:  # neither falls back to the shipped weights, in any precision
+        change = disparity(models=tmp_path / "mine", quality=quality) - disparity(precision="fp32")
+        assert np.median(change) == pytest.approx(5, abs=0.02)
+    with pytest.raises(SystemExit, match="second pass of the `best`"):
+        main(["--out", str(tmp_path / "other"), "--depth", "fast", "--detail", str(tmp_path / "mine.safetensors")])
     with pytest.raises(SystemExit, match="holds a DepthNet, where --inpaint takes"):
         main(["--out", str(tmp_path / "other"), "--inpaint", str(tmp_path / "mine.safetensors")])
 
@@ -82,7 +83,10 @@ def test_opencv_gives_what_the_module_gives(stage):
     module = load_module(stage, None)
     inputs = example_inputs(module.inputs, 61, 83, 8, seed=0)
     (got,), (wanted,) = OPENCV_STAGES[stage](inputs), module(*map(torch.from_numpy, inputs.values()))
-    tolerance = 0 if stage == "warp_masks" else 6  # OpenCV 4 rounds positions to 1/32 px, and the images are noise
+    (tolerance,) = module.outputs.values()
+    if stage in ("warp", "warp_sharply", "resize_frames"):
+        tolerance = 6  # OpenCV 4 rounds positions to 1/32 px, and the images are noise
+    assert got.shape == wanted.shape
     assert np.mean(np.abs(got - wanted.float().numpy()) > tolerance) < 0.001
 
 
@@ -102,7 +106,7 @@ def test_a_damaged_newer_or_missing_bundle_is_named(tmp_path):
     folder = shutil.copytree(SHIPPED, tmp_path / "bundle")
     (folder / "depth_fast.fp32.onnx.gz").write_bytes(b"cut short")
     with pytest.raises(BundleError, match="damaged"):
-        disparity(models=folder)
+        disparity(models=folder, precision="fp32")
     (folder / "manifest.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(BundleError, match="upgrade"):
         Bundle.open(folder)

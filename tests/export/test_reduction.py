@@ -1,6 +1,7 @@
 """Activation ranges, and the FP16 and INT8 graphs that are fitted to them."""
 
 import json
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from onnx import numpy_helper
 
 from bench import reduction
+from bench.metrics import bad_pixels, non_occluded
 from calibration import CalibrationError
 from calibration.__main__ import main as calibrate
 from calibration.ranges import Probe, Ranges
@@ -17,8 +19,9 @@ from engine import StereoEngine
 from export import deploy
 from export.__main__ import main as export
 from export.bundle import Bundle, BundleError
+from export.int8 import to_int8, to_uint8
 from export.precision import to_fp16
-from export.quantisation import to_int8
+from train.data.clips import CLIPS
 from train.data.demo import demo_clip
 
 IMAGE = {"x": np.random.default_rng(0).uniform(0, 1, (1, 16, 8, 8)).astype(np.float32)}
@@ -40,8 +43,8 @@ def three_layers(gain=1.0):
     return graph, probe.bounds
 
 
-def run(graph):
-    return onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]).run(None, IMAGE)[0]
+def run(graph, image=IMAGE):
+    return onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]).run(None, image)[0]
 
 
 def kernels(graph):
@@ -60,12 +63,64 @@ def test_only_what_would_overflow_stays_fp32():
     assert kernels(to_fp16(*three_layers(gain=1e5))) == ["first.fp16", "second", "last"]
 
 
-@pytest.mark.parametrize("symmetric", [True, False])
-def test_int8_rounds_the_hidden_layers_and_stays_close(symmetric):
+@pytest.mark.parametrize("quantise", [to_int8, to_uint8])
+def test_eight_bits_round_every_layer_and_stay_close(quantise):
     graph, bounds = three_layers()
-    quantised = to_int8(graph, bounds, symmetric)
-    assert kernels(quantised) == ["first.rounded", "second.rounded", "last"]
+    quantised = quantise(graph, bounds)
+    assert set(kernels(quantised)).isdisjoint(kernels(graph))
     assert 0 < np.abs(run(quantised) - run(graph)).max() < 0.03 * np.abs(run(graph)).max()
+
+
+def operators(graph):
+    return [node.op_type for node in onnx.load_from_string(graph).graph.node]
+
+
+@pytest.mark.parametrize("quantise", [to_int8, to_uint8])
+@pytest.mark.parametrize("shape", [(8, 8), (7, 11)])
+def test_a_u_net_stays_in_eight_bits_from_end_to_end_at_any_size(quantise, shape):
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
+        net (float[1, 16, h, w] x) => (float[2, 16, h, w] y) <float low = {-1}, float high = {1}> {
+            a = Conv(x, first)  b = Relu(a)  c = Conv<strides = [2, 2]>(b, second)  size = Shape(b)
+            d = Resize<mode = "nearest", coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(
+                c, , , size)
+            e = Add(b, d)  f = Conv(e, last)  g = Clip(f, low, high)  h = Conv(x, last)  y = Concat<axis = 0>(g, h)
+        }""")
+    model.graph.initializer.extend(onnx.load_from_string(three_layers()[0]).graph.initializer)
+    graph, image = model.SerializeToString(), {"x": np.random.default_rng(2).random((1, 16, *shape), np.float32)}
+    (probe := Probe(graph)).observe(image)
+    quantised = quantise(graph, probe.bounds)
+    assert 0 < np.abs(run(quantised, image) - run(graph, image)).mean() < 0.02
+    assert quantise is to_int8 or operators(quantised).count("QuantizeLinear") == 1
+
+
+def test_no_two_products_overflow_sixteen_bits():
+    body = onnx.load_from_string(to_uint8(*three_layers())).graph
+    weights = [numpy_helper.to_array(tensor) for tensor in body.initializer if len(tensor.dims) == 4]
+    assert len(weights) == 3
+    assert all(255 * np.abs(kernel.reshape(16, 8, 2).sum(2, dtype=int)).max() < 2**15 for kernel in weights)
+
+
+@pytest.mark.parametrize("exposure", [1, 0.15])
+def test_the_shipped_int8_matches_as_well_as_fp32_in_any_light(exposure):
+    scenes = [next(CLIPS["busy"](seed, 2, (330, 400))) for seed in range(8)]  # high enough to be matched in bands
+
+    def bad(precision):
+        engine = StereoEngine(device="cpu", check_frames=False, precision=precision)
+        for scene in scenes:
+            engine.reset()
+            result = engine.process(*(exposure * scene.frames).astype(np.uint8))
+            yield bad_pixels(result.disparity, non_occluded(scene.disparity), px=2)
+
+    assert 0 < abs(fmean(bad("int8")) - fmean(bad("fp32"))) < 0.5
+
+
+def test_int8_is_the_default_only_where_it_is_fast():
+    bundle = Bundle.open()
+    assert [bundle.cpu_precision("depth_fast", fast) for fast in (True, False)] == ["uint8", "fp32"]
+    assert bundle.in_precision("fp32").cpu_precision("depth_fast", True) == "fp32"
+    assert bundle.cpu_precision("dispnet", True) == "fp32" and bundle.gpu_precision("depth_fast") == "fp16"
+    with pytest.raises(BundleError, match="no INT8 graphs for this device"):
+        bundle.in_precision("int8").gpu_precision("depth_fast")
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +142,10 @@ def exporting(recorded, tmp_path, monkeypatch):
     return lambda *more: export([*options, *more])
 
 
-def test_recorded_ranges_give_int8_graphs_that_run(exporting, tmp_path, capsys):
+def test_recorded_ranges_give_int8_graphs_that_run(exporting, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(reduction, "TOLERANCE", -99)
     exporting("--tolerance", "5")
+    assert not any(stage.prefers_int8 for stage in Bundle.open(tmp_path).stages.values())
     assert capsys.readouterr().out.count(": written") == 3
     frames, _ = next(demo_clip(1, (144, 192)))
     full, reduced = (

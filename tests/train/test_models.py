@@ -92,11 +92,19 @@ def test_the_consistency_loss_reaches_both_decoders():
     assert all(weight.grad.abs().sum() > 0 for decoder in network.decoders for weight in decoder.parameters())
 
 
+def test_the_distance_key_reaches_past_an_outline_only_where_it_is_in_doubt():
+    disparity, confidence = torch.zeros(2, 1, 64, 64), torch.ones(2, 1, 64, 64)
+    disparity[..., 16:48, 16:48], confidence[..., 48:] = 60, 0.5
+    keyed, reach = distance_key(0 * disparity, disparity, confidence, torch.tensor([50.0]))
+    assert keyed[0, 0, 32].nonzero().flatten().tolist() == list(range(16, 48))
+    assert reach[0, 0, 32].nonzero().flatten().tolist() == list(range(16, 52))
+
+
 def test_the_distance_key_holds_at_its_threshold_and_ignores_speckle():
     def keyed(previous, near):
         disparity = torch.zeros(2, 1, 64, 160)
         disparity[..., 16:48, 16:48], disparity[..., 30:32, 140:142] = near, 99
-        return distance_key(previous, disparity, torch.ones_like(disparity), torch.tensor([50.0]))
+        return distance_key(previous, disparity, torch.ones_like(disparity), torch.tensor([50.0]))[0]
 
     nothing = torch.zeros(2, 1, 64, 160)
     inside = keyed(nothing, 51)

@@ -2,10 +2,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.nn import functional as F
 
 from export.bundle import SHIPPED
 from train.checkpoint import load_checkpoint
-from train.models.blocks import fetch_blocks, join_blocks
+from train.models.blocks import as_rows, block_means, move_blocks, repeat_rows, widen
 from train.models.completion import CompletionNet, complete
 from train.models.exemplar import borrow_texture
 from train.models.invention import invent
@@ -21,7 +22,19 @@ def seeded():
 @given(height=st.integers(1, 9), width=st.integers(1, 9))
 def test_blocks_hold_every_pixel_of_any_size(height, width):
     frames = torch.randint(256, (2, height, width, 3), dtype=torch.uint8)
-    assert torch.equal(join_blocks(fetch_blocks(frames), height, width), frames.float())
+    means = block_means(as_rows(frames))
+    torch.testing.assert_close(means, F.avg_pool2d(frames.float().permute(0, 3, 1, 2), 2, ceil_mode=True))
+    for planes in means, means[:, :1]:
+        wanted = F.interpolate(planes.expand_as(means), scale_factor=2)[:, :, :height, :width].permute(0, 2, 3, 1)
+        assert torch.equal(repeat_rows(widen(planes, 2, width), 2, height), as_rows(wanted))
+    none = torch.zeros_like(means[:, :1])
+    assert torch.equal(move_blocks(frames, none, none, none), frames)
+    assert torch.equal(
+        move_blocks(frames, none, none - 99, none - 99)[:, ::2, ::2], frames[:, :1, :1].expand(2, *means.shape[2:], 3)
+    )
+    assert set(move_blocks(frames, none, none + 99, none + 99)[0].flatten().tolist()) <= set(
+        frames[0, -2:, -2:].flatten().tolist()
+    )
 
 
 def test_the_surroundings_are_the_nearest_known_pixels_or_else_the_mean():
@@ -64,10 +77,9 @@ def test_both_eyes_get_the_same_invention_and_nothing_else_changes():
     wall = torch.randint(90, 130, (1, 96, 168, 3), dtype=torch.uint8)
     frames, fresh = torch.cat([wall[:, :, :160], wall[:, :, 8:]]), torch.zeros(2, 1, 48, 80)
     fresh[0, :, 16:32, 34:50] = fresh[1, :, 16:32, 30:46] = 1
-    blocks = invent(
+    left, right = invent(
         lambda views, hole, _: views + hole * (110 - views), frames, fresh, 0 * fresh, torch.full((2, 1, 24, 40), 8.0)
     )
-    left, right = join_blocks(blocks, 96, 160)
     torch.testing.assert_close(left[32:64, 68:100], right[32:64, 60:92], atol=0.1, rtol=0)
     assert left[32:64, 68:100].std() > 4
     assert torch.equal(left[:32].round(), frames[0, :32].float())

@@ -1,29 +1,52 @@
-"""Full-size frames as blocks of 2x2 pixels, so that removal can reason at half size and still keep every pixel.
+"""Between full-size frames and maps of their blocks, so that removal can reason at half size and keep every pixel.
 
-Blocks are (4, 2, h, w, 3): pixel of the block, eye, row, column, colour. Colours stay interleaved, as frames have
-them, because changing that at full size costs more in ONNX Runtime than the rest of removal's arithmetic.
+Frames keep their colours interleaved, as *rows* of shape (N, H, 3 W), because changing that at full size costs more
+in ONNX Runtime than the rest of removal's arithmetic.
 """
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 
-def fetch_blocks(frames: Tensor, *shifts: Tensor) -> Tensor:
-    """(2, H, W, 3) `frames` as blocks. Three `shifts`, each (2, 1, h, w), move them by eyes, rows and columns."""
+def as_rows(frames: Tensor) -> Tensor:
+    return frames.flatten(2).float()
+
+
+def repeat_rows(rows: Tensor, factor: int, height: int) -> Tensor:
+    """Each of (N, h, ...) `rows` so many times, cut to `height`."""
+    return rows.index_select(1, torch.arange(height, device=rows.device) // factor)
+
+
+def widen(planes: Tensor, factor: int, width: int) -> Tensor:
+    """(N, C, h, w) `planes` of one or three colours, as h rows of a frame that is `factor` times as wide."""
+    count, colours, height, columns = planes.shape
+    if colours == 1:
+        return F.interpolate(planes, scale_factor=(1, 3 * factor)).squeeze(1).narrow(2, 0, 3 * width)
+    x, colour = (torch.arange(size, device=planes.device) for size in (width, colours))
+    index = (x[:, None] // factor + colour * columns).flatten()
+    return planes.transpose(1, 2).flatten(2).gather(2, index.expand(count, height, -1))
+
+
+def block_means(rows: Tensor) -> Tensor:
+    """(N, 3, H/2, W/2): the colour of each block of 2x2 pixels. At an odd edge, that of the pixels that it has."""
+    height, width = rows.shape[1], rows.shape[2] // 3
+    filters = torch.eye(3, device=rows.device).repeat(1, 4).view(3, 1, 2, 6)
+    sums = F.conv2d(F.pad(rows[:, None], (0, 3, 0, 1)), filters / 4, stride=(2, 6))
+    tall, wide = (torch.arange(size, 0, -2, device=rows.device).float().clamp(max=2) for size in (height, width))
+    return sums * (4 / (tall[:, None] * wide))
+
+
+def move_blocks(frames: Tensor, eyes: Tensor, down: Tensor, across: Tensor) -> Tensor:
+    """(2, H, W, 3) `frames`, with each block taken from so many eyes, rows and columns on. Those are (2, 1, h, w)."""
     _, height, width, _ = frames.shape
-    eyes, down, across = (shift[:, 0] for shift in shifts) if shifts else (0, 0, 0)
-    pair = torch.arange(2, device=frames.device).view(2, 1, 1, 1)
-    y, x = (2 * torch.arange((size + 1) // 2, device=frames.device) for size in (height, width))
-    rows, columns = (down + (y[:, None] + pair)).clamp(0, height - 1), (across + (x + pair)).clamp(0, width - 1)
-    starts = ((eyes + pair[:, 0]) * height + rows).long() * width
-    index = (starts[:, None] + columns.long()).flatten(0, 1)
-    return frames.reshape(-1, 3).index_select(0, index.flatten()).unflatten(0, index.shape).float()
+    y, x = (torch.arange(size, device=frames.device) for size in (height, width))
 
+    def within(shift: Tensor, start: Tensor, size: int) -> Tensor:
+        return shift[:, 0].minimum((size - 2 - start).clamp(min=0).float()).maximum(-start.float()).long()
 
-def join_blocks(blocks: Tensor, height: int, width: int) -> Tensor:
-    """Blocks to (2, H, W, 3) frames."""
-    rows, columns = blocks.shape[2:4]
-    eye, y, x = (torch.arange(size, device=blocks.device) for size in (2, height, width))
-    starts = ((y % 2 * 4 + eye[:, None]) * rows + y // 2) * columns
-    index = starts[:, :, None] + (x % 2 * 2 * rows * columns + x // 2)
-    return blocks.reshape(-1, 3).index_select(0, index.flatten()).unflatten(0, index.shape)
+    rows = eyes[:, 0].long() * height + within(down, y[::2, None], height)
+    offsets = rows * width + within(across, x[::2], width)
+    offsets = repeat_rows(offsets.gather(2, (x // 2).expand(2, offsets.shape[1], -1)), 2, height)
+    index = offsets.flatten() + torch.arange(2 * height * width, device=frames.device)
+    return frames.reshape(-1, 3).index_select(0, index).view_as(frames)

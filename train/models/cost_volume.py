@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 STRIDE = 4
 _TILE = 32
+_TINY = 2.0**-64  # a power of two, so that scaling by it is exact
 
 
 def first_levels(count: int, device: torch.device | None = None) -> Tensor:
@@ -24,11 +25,12 @@ def _products(left: Tensor, right: Tensor, levels: Tensor) -> tuple[Tensor, Tens
     as pixels times levels. A product is zero where the match is out of frame.
     """
     batch, height, width, channels = left.shape
-    tiles, span = (width + _TILE - 1) // _TILE, _TILE + levels.shape[0] - 1
+    tiles, span = (width + _TILE - 1) // _TILE, _TILE + levels.shape[0]
     starts = torch.arange(tiles, device=levels.device)[:, None] * _TILE - levels[:1]
     columns = (starts + torch.arange(span, device=levels.device) + 1).clamp(0, width + 1)
     windows = F.pad(right, (0, 0, 1, 1)).index_select(2, columns.flatten()).reshape(-1, span, channels)
-    products = F.pad(left, (0, 0, 0, tiles * _TILE - width)).reshape(-1, _TILE, channels) @ windows.transpose(1, 2)
+    whole_tiles = left.index_select(2, torch.arange(tiles * _TILE, device=levels.device).clamp(max=width - 1))
+    products = whole_tiles.reshape(-1, _TILE, channels) @ windows.transpose(1, 2)
     column = torch.arange(width, device=levels.device)
     return products.reshape(batch * height, -1), column * span + column % _TILE
 
@@ -73,7 +75,7 @@ def peak(logits: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
     odds = shortfall.exp()
     # Only the best slice has no shortfall. This is several times faster than ArgMax over an outer axis in ONNX Runtime.
     index = torch.arange(count, device=levels.device, dtype=odds.dtype)[:, None, None]
-    best = (1e20 * shortfall.detach() + index).amax(1, keepdim=True).clamp(1, count - 2)
+    best = ((shortfall.detach() + _TINY * index).amax(1, keepdim=True) / _TINY).clamp(1, count - 2)
     offsets = torch.arange(-1, 2, device=levels.device, dtype=odds.dtype)[:, None, None]
     near_peak = odds.gather(1, (best + offsets).long())
     position = best + (near_peak * offsets).sum(1, keepdim=True) / near_peak.sum(1, keepdim=True)

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from train.models.cost_volume import STRIDE, correlate, peak, right_view
 from train.models.imaging import eye_signs, matching_columns, pick, swap_eyes
-from train.models.layers import Hourglass, blend, conv, conv_relu, enlarge, neighbours, unfold_pixels, unit_length
+from train.models.layers import Hourglass, blend, conv, conv_relu, enlarge, mix, neighbours, unfold_pixels, unit_length
 
 SLAB = 4  # slices aggregated together; the number of levels is a multiple of it
 _DESCRIPTOR = 16
@@ -118,13 +118,14 @@ class Refinement(nn.Module):
         self.residual = conv(2 * width, 4, 1, gain=0.01)
         self.trust = conv(2 * width, 4, 1, gain=0.1)
 
-    def forward(self, coarse: Tensor, probability: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, coarse: Tensor, probability: Tensor, contexts: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
         around = neighbours(coarse)
         with torch.no_grad():
             other_eye = pick(swap_eyes(coarse), matching_columns(coarse, STRIDE))
             gaps = torch.cat([around, other_eye], 1) - coarse
-            cues = torch.cat([squash(gaps), probability, eye_signs(coarse).expand_as(coarse)], 1)
-        features = self.body(F.relu(self.guide(context) + self.cues(cues)))
+            cues = squash(gaps), probability.detach(), eye_signs(coarse).expand_as(coarse)
+        guide = torch.cat([self.guide(context) for context in contexts])
+        features = self.body(F.relu(guide + mix(self.cues, *cues)))
         disparity = blend(around, self.choice(features)) + self.residual(features).float()
         return disparity, self.trust(features).float()
 
@@ -149,6 +150,6 @@ class DepthNet(nn.Module):
         _, between = self.features(right_stem, shifted=True)
         logits = self.aggregation(correlate(wanted, offered, levels), correlate(wanted, between, levels))
         logits = torch.cat([logits, right_view(logits, levels)])
-        refined = self.refinement(*peak(logits, levels), torch.cat([left_context, right_context]))
+        refined = self.refinement(*peak(logits, levels), (left_context, right_context))
         disparity, trust = (unfold_pixels(phases, *right_stem.shape[2:]) for phases in refined)
         return Estimate(disparity, trust, logits)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from train.models.blocks import fetch_blocks
+from train.models.blocks import as_rows, block_means, move_blocks, repeat_rows, widen
 from train.models.exemplar import borrow_texture
 from train.models.imaging import in_frame, interpolate, matching_columns, pick, sample, shrink, shrink_mask, swap_eyes
 from train.models.reveal import eye_gain
@@ -28,22 +28,25 @@ def _paint(network: Network, views: Tensor, unseen: Tensor, behind: Tensor, colu
 
 
 def invent(network: Network, frames: Tensor, fresh: Tensor, kept: Tensor, behind: Tensor) -> Tensor:
-    """(2, H, W, 3) `frames` as blocks, with `fresh` painted anew, and `kept`, which was invented earlier, retouched.
+    """(2, H, W, 3) `frames` with `fresh` painted anew, and `kept`, which was invented earlier, retouched.
 
     Those two are (2, 1, H/2, W/2), and `behind` is the background's disparity at a quarter of the size.
     """
     disparity, unseen = interpolate(behind, fresh), fresh + kept
     columns = matching_columns(disparity, 2)
-    views = fetch_blocks(frames).mean(0).permute(0, 3, 1, 2)
+    views = block_means(as_rows(frames))
     painted = _paint(network, views, unseen, behind, columns)
 
     # The texture is found for the left eye, and the right eye takes it from the same places through its disparity.
     left = torch.cat(borrow_texture(painted[:1], unseen[:1], behind[:1]), 1)
     detail, down, across, weight = torch.cat([left, pick(left, columns[1:])]).split([3, 1, 1, 1], 1)
     eye = torch.arange(2, device=frames.device).view(2, 1, 1, 1)
-    blocks = fetch_blocks(frames, -eye * fresh, fresh * 2 * down, fresh * (2 * across + eye * disparity.round()))
+    moved = as_rows(move_blocks(frames, -eye * fresh, fresh * 2 * down, fresh * (2 * across + eye * disparity.round())))
 
     drift = interpolate(shrink(kept * (painted - views), _RENEWAL_BLOCKS), fresh)
     colours = views + fresh * (painted + detail - views) + _RENEWAL * kept * drift
-    colours, weight = (part.permute(0, 2, 3, 1) for part in (colours, (1 + fresh * (weight - 1)).expand_as(views)))
-    return blocks * weight + (colours - blocks.mean(0) * weight)
+    weight = 1 + fresh * (weight - 1)
+    _, height, width, _ = frames.shape
+    parts = weight, colours - block_means(moved) * weight
+    gain, offset = (repeat_rows(widen(part, 2, width), 2, height) for part in parts)
+    return (moved * gain + offset).view_as(frames)

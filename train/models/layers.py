@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+_BLOCK = 16
+_FAINT = 1e-2  # a descriptor's squared length
+
 
 def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1.0) -> nn.Conv2d:
     """A linear convolution whose output has ceil(size / stride) pixels and `gain` times the input's scale."""
@@ -16,6 +19,13 @@ def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: floa
 
 def conv_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(conv(inputs, outputs, kernel, stride, gain=2**0.5), nn.ReLU(inplace=True))
+
+
+def mix(layer: nn.Conv2d, *parts: Tensor) -> Tensor:
+    """A 1x1 `layer` on the joined `parts`, padded to whole blocks of channels, which makes it three times as fast."""
+    spare = -layer.in_channels % _BLOCK
+    zeros = torch.zeros_like(parts[0][:, :1]).expand(-1, spare, -1, -1)
+    return F.conv2d(torch.cat([*parts, zeros], 1), F.pad(layer.weight, (0, 0, 0, 0, 0, spare)), layer.bias)
 
 
 def enlarge(coarse: Tensor, like: Tensor) -> Tensor:
@@ -44,7 +54,7 @@ def neighbours(image: Tensor) -> Tensor:
 def unit_length(features: Tensor) -> Tensor:
     """(N, C, h, w) to descriptors (N, h, w, C). Faint features stay short, so that noise matches nothing."""
     descriptor = features.permute(0, 2, 3, 1).float()
-    return descriptor * torch.rsqrt((descriptor * descriptor).sum(3, keepdim=True) + 1e-2)
+    return descriptor * torch.rsqrt((descriptor * descriptor).sum(3) + _FAINT)[..., None]
 
 
 def blend(options: Tensor, logits: Tensor) -> Tensor:

@@ -3,12 +3,13 @@
 A *record* describes a frame in cells of 4 px, as two channels: the disparity of what is shown there, and its grade.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from train.models.imaging import SAME_SURFACE_PX, dilate, shrink_mask
+from train.models.imaging import SAME_SURFACE_PX, dilate, magnify, shrink_mask
 from train.models.layers import enlarge
 
 CELL = 4
@@ -30,20 +31,54 @@ class Recollection(NamedTuple):
     keyframe: Tensor  # the index of that keyframe
 
 
-def _project(disparity: Tensor, motions: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-    """Each cell's centre in each keyframe: x, y, the two shifts that lead there, and the ratio of disparities."""
-    rows, columns = (
-        CELL * torch.arange(size, device=disparity.device, dtype=disparity.dtype) + (CELL - 1) / 2
-        for size in disparity.shape[2:]
-    )
-    rows, terms = rows[:, None], motions[..., None, None]
-    x, y, w = (
-        terms[:, :, i, 2] * disparity + (terms[:, :, i, 0] * columns + (terms[:, :, i, 1] * rows + terms[:, :, i, 3]))
+class _Sightings(NamedTuple):
+    """What each of K keyframes shows where each cell was. Each is (2, K, h, w)."""
+
+    x: Tensor  # in the keyframe's cells, as is y
+    y: Tensor
+    disparity: Tensor  # as it would be now
+    grade: Tensor
+
+
+def _centres(count: int, device: torch.device) -> Tensor:
+    """Of so many cells in a line, in px."""
+    return CELL * torch.arange(count, device=device).float() + (CELL - 1) / 2
+
+
+def _look_up(archive: Tensor, motions: Tensor, x: Tensor, y: Tensor, disparity: Tensor) -> _Sightings:
+    """For the points with this `disparity` at columns `x` and rows `y`. `motions` leads to the keyframes' cells."""
+    count, terms = motions.shape[1], motions[..., None, None]
+    rows, columns = archive.shape[1] // count, archive.shape[2]
+    x, y, depth = (
+        terms[:, :, i, 2] * disparity + (terms[:, :, i, 0] * x + (terms[:, :, i, 1] * y + terms[:, :, i, 3]))
         for i in (0, 1, 3)
     )
-    ratio = 1 / w.clamp(min=1e-3)
-    x, y = x * ratio, y * ratio
-    return x, y, x - columns, y - rows, ratio
+    depth = depth.clamp(min=1e-3)
+    x, y = x / depth, y / depth
+    column, row = (x.clamp(0, columns - 1).floor(), y.clamp(0, rows - 1).floor())
+    inside = torch.maximum((x - column - 0.5).abs(), (y - row - 0.5).abs()) < 1
+    starts = torch.arange(count, device=x.device).float()[:, None, None] * rows
+    index = (((row + starts) * columns + column) * 2).long().flatten(1)  # exact, since the plate's size is bounded
+    then, grade = (archive.flatten(1).gather(1, channel).view_as(x) for channel in (index, index + 1))
+    return _Sightings(x, y, then * depth, grade * inside)
+
+
+def _without_object(seen: _Sightings, about_object: Sequence[Tensor], rim: int) -> Tensor:
+    """The grades, with nothing for what was seen as near as the object, nor for `rim` cells around such a thing."""
+    limit, hidden, stands_out = about_object
+    direct = (seen.grade == SEEN).float()
+    is_object = direct * (seen.disparity >= limit) * hidden
+    return seen.grade * (1 - torch.maximum(is_object, direct * dilate(is_object * stands_out, rim)))
+
+
+def _merit(grade: Tensor, ranks: Tensor) -> Tensor:
+    """The best grade, and then the newest, as the likeliest to be still true; of copies, the least resampled."""
+    count = ranks.shape[0]
+    return grade * (count + 1) + ((grade == RECALLED) * (count + 1 - 2 * ranks) + ranks)
+
+
+def _believed(guess: Tensor, disparity: Tensor, grade: Tensor) -> Tensor:
+    return guess + torch.where(grade > INVENTED, 1.0, _INERTIA * grade) * (disparity - guess)
 
 
 def _past_passers_by(merit: Tensor, grade: Tensor, disparity: Tensor) -> Tensor:
@@ -66,33 +101,23 @@ def recall(
         motions: (2, K, 4, 4), for each eye the projective map of (x, y, disparity, 1) from here to each keyframe.
         ranks: (K,), 1 for the oldest keyframe and K for the newest; 0 marks one that holds nothing.
     """
-    count = motions.shape[1]
-    rows, columns = archive.shape[1] // count, archive.shape[2]
-    index = torch.arange(count, device=guess.device)[:, None, None]
-    ranks = ranks[:, None, None]
-    flat = archive.reshape(2, -1, 2).transpose(1, 2)
+    y, x = _centres(guess.shape[2], guess.device)[:, None], _centres(guess.shape[3], guess.device)
+    ranks, motions = ranks[:, None, None], motions / motions.new_tensor([CELL, CELL, 1, 1])[:, None]
     # An object that went unmasked in a keyframe must not come back, so what was seen counts only if it is farther.
     front = torch.maximum(observed, (guess + enlarge(dilate(shrink_mask(observed * hidden, 4), 2), observed)) / 2)
     limit = front - (_CLEARANCE_SHARE * front.abs()).clamp(min=_CLEARANCE_PX)
-    stands_out = observed > guess + SAME_SURFACE_PX
+    about_object = limit, hidden, (observed > guess + SAME_SURFACE_PX).float()
 
-    disparity = guess
-    for last in False, True:  # where a point was depends on its depth, which is known best where it was seen
-        x, y, shift_x, shift_y, ratio = _project(disparity, motions)
-        column, row = (x / CELL).clamp(0, columns - 1).long(), (y / CELL).clamp(0, rows - 1).long()
-        inside = ((x / CELL - column - 0.5).abs() < 1) & ((y / CELL - row - 0.5).abs() < 1) & (ranks > 0)
-        cells = ((index * rows + row) * columns + column).reshape(2, 1, -1).expand(2, 2, -1)
-        then, grade = (channel.reshape(x.shape) for channel in flat.gather(2, cells).chunk(2, 1))
-        then = then / ratio
-        seen = (grade == SEEN).float()
-        is_object = seen * (then >= limit) * hidden
-        grade = grade * inside * (1 - seen * torch.maximum(is_object, dilate(is_object * stands_out, _RIM_CELLS)))
-        # The newest is the likeliest to be still true, but of copies the oldest has been resampled least.
-        order = torch.where(grade == RECALLED, count + 1 - ranks, ranks)
-        merit = grade * (count + 1) + order
-        best = _past_passers_by(merit, grade, then) if last else merit.argmax(1, keepdim=True)
-        grade = grade.gather(1, best)
-        belief = torch.where(grade > INVENTED, 1.0, _INERTIA * grade)
-        disparity = guess + belief * (then.gather(1, best) - guess)
-    shift = torch.cat([shift_x.gather(1, best), shift_y.gather(1, best)], 1)
-    return Recollection(disparity, grade, shift, best)
+    # Where a point was depends on its depth, which is known best where it was seen. A look at every other cell tells.
+    rough, *roughly = torch.cat([guess, *about_object], 1)[:, :, ::2, ::2].split(1, 1)
+    seen = _look_up(archive, motions, x[::2], y[::2], rough)
+    grade = _without_object(seen, roughly, _RIM_CELLS // 2) * (ranks > 0)
+    best = _merit(grade, ranks).argmax(1, keepdim=True)
+    then, grade = magnify(torch.cat([seen.disparity.gather(1, best), grade.gather(1, best)], 1), 2, guess).chunk(2, 1)
+
+    seen = _look_up(archive, motions, x, y, _believed(guess, then, grade))
+    grade = _without_object(seen, about_object, _RIM_CELLS) * (ranks > 0)
+    best = _past_passers_by(_merit(grade, ranks), grade, seen.disparity)
+    seen = _Sightings(*(part.gather(1, best) for part in seen._replace(grade=grade)))
+    shift = torch.cat([CELL * seen.x - x, CELL * seen.y - y], 1)
+    return Recollection(_believed(guess, seen.disparity, seen.grade), seen.grade, shift, best)

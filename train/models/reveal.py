@@ -5,9 +5,9 @@ Maps are in cells of 4 px unless their shapes say otherwise.
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from train.models.imaging import dilate, in_frame, local_mean, magnify, matching_columns, pick, shrink_mask, swap_eyes
+from train.models.blocks import as_rows, repeat_rows, widen
+from train.models.imaging import dilate, in_frame, local_mean, matching_columns, pick, shrink_mask, swap_eyes
 from train.models.recall import CELL
 
 _BEND_PX, _EDGE_CELLS, _AGREEMENT_PX = 3.0, 2, 2.0
@@ -52,15 +52,10 @@ def has_moved(colours: Tensor, remembered: Tensor, comparable: Tensor) -> Tensor
     return (local_mean(change) > _CHANGE).float()
 
 
-def paste(frames: Tensor, found: Tensor, hole: Tensor, gain: Tensor, tinted: Tensor, tint: Tensor) -> Tensor:
-    """(2, H, W, 3) `frames`, with `found` times `gain` in the half-size `hole`, and times `tint` too where `tinted`.
-
-    Rows are worked on with their colours interleaved, since to change that costs more than the rest.
-    """
+def paste(frames: Tensor, found: Tensor, hole: Tensor, gain: Tensor) -> Tensor:
+    """(2, H, W, 3) `frames`, with `found` times each colour's `gain` in the half-size `hole`."""
     _, height, width, _ = frames.shape
-    halves = torch.cat([1 - hole, hole * magnify(torch.cat([gain, tinted], 1), 2, hole)], 1)
-    outside, gain, tinted = F.interpolate(halves, scale_factor=(1, 6)).narrow(3, 0, 3 * width).unbind(1)
-    gain = gain + tinted * (tint.flatten(1)[:, None] - 1).repeat(1, 1, width)
-    rows = torch.arange(height, device=frames.device) // 2
-    own, other = (part.flatten(2).float() * by.index_select(1, rows) for part, by in ((frames, outside), (found, gain)))
+    inside = widen(hole, 2, width)
+    gain = inside * repeat_rows(widen(gain, CELL, width), 2, hole.shape[2])
+    own, other = (as_rows(part) * repeat_rows(by, 2, height) for part, by in ((frames, 1 - inside), (found, gain)))
     return (own + other).view_as(frames)

@@ -10,6 +10,7 @@ _NOISE = 5.0  # grey levels; a larger mean change in a block of 2x2 pixels is mo
 _CUT_SHARE = 0.1  # of the view; where less is still, that is chance
 _JITTER_PX = 1.5  # two answers closer than this are of one surface
 _INERTIA = 0.75
+_SURE = 0.9  # confidence, from which a new answer always stands
 _BENEFIT, _FADING = 0.25, 0.03  # of the doubt that a held answer gets, and of its confidence with each frame
 
 
@@ -23,7 +24,7 @@ def stillness(now: Tensor, before: Tensor) -> Tensor:
 def steady(disparity: Tensor, confidence: Tensor, last: Tensor, trust: Tensor, still: Tensor) -> tuple[Tensor, Tensor]:
     """Averages the jitter of one surface. Between two it stays with the `last`, while its `trust` holds up."""
     gap = last - disparity
-    agreed = (gap.abs() < _JITTER_PX).float()
-    held = still * (1 - agreed) * (trust + _BENEFIT > confidence.clamp(min=_BENEFIT + _FADING)) * (confidence < 0.9)
+    agreed = still * (gap.abs() < _JITTER_PX)
+    held = (still - agreed) * ((trust > (confidence - _BENEFIT).clamp(min=_FADING)) & (confidence < _SURE))
     contested = torch.minimum(trust - _FADING, 1 - confidence)
-    return disparity + (held + _INERTIA * still * agreed) * gap, confidence + held * (contested - confidence)
+    return disparity + (held + _INERTIA * agreed) * gap, confidence + held * (contested - confidence)

@@ -22,7 +22,7 @@ def clip():
 
 def on_cpu(frames, **options):
     """The CPU's results, with the crops that a GPU would choose: the fill depends on them."""
-    with StereoEngine(device="cpu", **options) as engine:
+    with StereoEngine(device="cpu", precision="fp32", **options) as engine:
         engine._runner.fixed_shapes = True
         return list(engine.stream(frames))
 

@@ -1,0 +1,51 @@
+"""Loading a stage into ONNX Runtime's CPU provider, with the precision and the threads that suit it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import cv2
+
+from engine.backends.bands import MIN_HEIGHT, in_bands
+from engine.backends.opencv_stages import OPENCV_STAGES
+from engine.backends.runner import Loader, Program
+from export.bundle import Bundle
+
+_AVX512_VNNI = 23  # OpenCV's number for the instructions with which INT8 was measured to be faster
+_MAX_THREADS = 8  # the stages are too small to use more
+# Many small operators, for which waking every core costs more than it gains. `complete` also runs beside the host.
+_LIGHT = {"steady", "resize_depth", "carry_right", "carry_left", "locate", "complete", "recall", "uncover", "reveal"}
+# These move arithmetic into the frames' interleaved layout, where it is ten times slower.
+_HARMFUL = ["TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
+
+
+def _session(graph: bytes, outputs: list[str], threads: int, sizes: Mapping[str, int]) -> Program:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # it would hold a second block for each shape, and is no faster
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # which keeps more in the caches
+    options.intra_op_num_threads = threads
+    # Each stage has its own threads. Left spinning, they would take the cores from the next stage.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.disable_quant_qdq", "1")  # it would undo the uint8 graphs' layout
+    for name, size in sizes.items():
+        options.add_free_dimension_override_by_name(name, size)
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=_HARMFUL)
+    return partial(session.run, outputs)
+
+
+def onnxruntime_loader(bundle: Bundle) -> Loader:
+    cores = min(cv2.getNumberOfCPUs(), _MAX_THREADS)  # which heeds a container's quota
+    half = max(cores // 2, 1)
+
+    def load(name: str, sizes: Mapping[str, int]) -> Program:
+        if name in OPENCV_STAGES:
+            return OPENCV_STAGES[name]
+        stage, precision = bundle.stages[name], bundle.cpu_precision(name, cv2.checkHardwareSupport(_AVX512_VNNI))
+        session = partial(_session, bundle.graph(name, precision), stage.outputs)
+        if precision == "uint8" and name.startswith("depth_") and sizes.get("height", 0) >= MIN_HEIGHT:
+            return in_bands(partial(session, half), sizes)
+        return session(half if name in _LIGHT else cores, sizes)
+
+    return load
