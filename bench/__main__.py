@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import arguments, checks, datasets, machine, suite
 from bench.accuracy import BAD_PIXELS
+from bench.features import time_features
 from bench.report import Report, Row, compare, tables
 from bench.stages import chrome_trace
 from engine import StereoFillError
@@ -46,6 +47,8 @@ def _run(args: argparse.Namespace, argv: Sequence[str]) -> None:
         rows, new_tracks = suite.measure(contenders, workload, args.frames, args.soak)
         tracks.update(new_tracks)
         publish(rows)
+        if args.features:
+            publish([time_features(contender, workload) for contender in contenders if contender.traced])
     if args.checks:
         still = arguments.still_clip(args)
         publish(suite.check_depth(contenders, public_sets or [checks.procedural_set(range(args.clips))], still))

@@ -62,6 +62,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--clips", type=count, default=2, metavar="N", help=f"of {CLIP_LENGTH} frames each (default: 2)")
     add("--frames", type=count, default=20, metavar="N", help="how many to time, repeating the clips (default: 20)")
     add("--soak", type=count, default=0, metavar="N", help="also run the engine for N frames on end")
+    add("--features", action="store_true", help="also time tracking, the distance key, rigs and pixel formats")
     add("--video", nargs="+", type=Path, metavar="PATH", help="a rectified clip of your own: packed, or left and right")
     add("--layout", choices=LAYOUTS, help="of --video (default: from metadata, else from content)")
     add("--mask", type=Path, metavar="PATH", help="masks for --video, in place of --holes")
@@ -76,6 +77,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("--video takes one packed source, or a left and a right one")
     if args.poses and args.video:
         parser.error("--poses are known only for the generated clips")
+    if args.features and (args.video or 0 in args.holes):
+        parser.error("--features needs the generated clips, with a hole")
     if (args.mask or args.layout) and not args.video:
         parser.error("--mask and --layout need --video")
     return args

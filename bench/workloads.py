@@ -19,7 +19,7 @@ MAX_HOLE = 50  # % of the frame
 
 _SCENES = "panning", "translating", "busy", "crossing"
 _STORY_LENGTH = 30  # frames in which a scene's camera makes its whole move
-_OBJECT_DISPARITY, _OBJECT_SPEED = 1 / 12, 1 / 90  # frame widths, and frame widths a frame
+OBJECT_DISPARITY, _OBJECT_SPEED = 1 / 12, 1 / 90  # frame widths, and frame widths a frame
 _BASELINE = 0.064  # m
 _RANGE = 0.2  # of the width, as in the engine
 _RANGE_MULTIPLE = 16  # px; OpenCV accepts no other ranges, and all systems search the same
@@ -55,12 +55,13 @@ def procedural(
             for clip in truth
         ]
         workload = _workload(f"{width}x{height}", f"{hole:g}% hole", frames, reach, truth)
-        yield replace(workload, name=f"{workload.name}, poses", rig=_rig(size)) if poses else workload
+        yield replace(workload, name=f"{workload.name}, poses", rig=pinhole_rig(size)) if poses else workload
 
 
-def _rig(size: tuple[int, int]) -> Rig:
-    matrix, lens = np.array([[size[0], 0, (size[0] - 1) / 2], [0, size[0], (size[1] - 1) / 2], [0, 0, 1]]), np.zeros(5)
-    return Rig.from_arrays(matrix, lens, matrix, lens, np.eye(3), [-_BASELINE, 0, 0], size=size)
+def pinhole_rig(size: tuple[int, int], distortion: float = 0) -> Rig:
+    matrix = np.array([[size[0], 0, (size[0] - 1) / 2], [0, size[0], (size[1] - 1) / 2], [0, 0, 1]])
+    lens = np.array([distortion, 0, 0, 0, 0])
+    return Rig.from_arrays(matrix, lens, matrix, lens, np.eye(3), [-_BASELINE, 0, 0], size=size, unit="m")
 
 
 def _pose(frame: ClipFrame) -> Image:
@@ -91,14 +92,14 @@ def _ellipse(shape: Shape, hole: float, index: int) -> Image:
     """A mask of `hole` % of the frame, which moves right and then back, inside both eyes' views."""
     rows, columns = (np.arange(side) / side for side in shape)
     step = CLIP_LENGTH / 2 - abs(index % (2 * CLIP_LENGTH) - CLIP_LENGTH)
-    centre = 0.5 + _OBJECT_DISPARITY / 2 + _OBJECT_SPEED * step
+    centre = 0.5 + OBJECT_DISPARITY / 2 + _OBJECT_SPEED * step
     return np.hypot(rows[:, None] - 0.5, columns - centre) < sqrt(hole / 100 / pi)
 
 
 def _cover(frame: ClipFrame, skin: Image, hole: float, index: int) -> ClipFrame:
     """`frame` with a flat ellipse in place of its own object, whose size cannot be chosen."""
     height, width = skin.shape[:2]
-    shift, mask = round(_OBJECT_DISPARITY * width), _ellipse((height, width), hole, index)
+    shift, mask = round(OBJECT_DISPARITY * width), _ellipse((height, width), hole, index)
     skin = np.roll(skin, mask.any(axis=0).argmax(), axis=1)
     masks, skins = (np.stack([left, np.roll(left, -shift, axis=1)]) for left in (mask, skin))
     frames = np.where(masks[..., None], skins, frame.background.frames)

@@ -5,13 +5,14 @@ import pytest
 
 from bench import accuracy, naive, opencv
 from bench.contenders import Contender, line_up
+from bench.features import time_features
 from bench.metrics import eye_mismatch
 from bench.workloads import procedural
 from export.bundle import SHIPPED
 
 
 def contenders(*peers):
-    return line_up(["onnxruntime"], ["auto"], ["fast"], peers, "cpu", SHIPPED)
+    return line_up(["onnxruntime"], ["fp32"], ["fast"], peers, "cpu", SHIPPED)
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,12 @@ def test_the_object_has_its_share_and_its_true_disparity(workloads, hole):
         assert 100 * frame.masks.mean(axis=(1, 2)) == pytest.approx([hole, hole], rel=0.03)
         assert eye_mismatch(frame.frames, frame.disparity, frame.masks) == 0
         assert np.array_equal(frame.frames[~frame.masks], frame.background.frames[~frame.masks])
+
+
+def test_every_feature_is_timed(workloads):
+    figures = time_features(contenders()[0], workloads[6]).figures
+    assert {"tracked box, p50 ms", "distance key, p50 ms", "NV12, p50 ms"} < figures.keys()
+    assert min(figures.values()) > 0
 
 
 def test_no_hole_means_depth_alone(workloads):
