@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from calibration import CalibrationError, Rig
 from calibration.fitting import Charuco, Chessboard, find_views, fit_rig, report
-from calibration.fitting.fit import LENSES
+from calibration.fitting.fit import LENS_CHOICES
 from calibration.ranges import Ranges
 from calibration.units import metres
 from engine.errors import StereoFillError
@@ -67,8 +67,10 @@ def _record(arguments: argparse.Namespace) -> None:
     options = [Options(quality, rig) for quality in QUALITIES]
     masks = arguments.mask and Masks(arguments.mask)
     with closing(open_files(arguments.video, LAYOUTS.get(arguments.layout), masks=masks)) as source:
-        step = max((source.length or 0) // arguments.frames, 1)
-        frames = tqdm(islice(source.frames, 0, step * arguments.frames, step), "recording", leave=False, disable=None)
+        length = max(source.length or 0, arguments.frames)
+        chosen = {index * length // arguments.frames for index in range(arguments.frames)}
+        spread = (frame for index, frame in enumerate(islice(source.frames, length)) if index in chosen)
+        frames = tqdm(spread, "recording", leave=False, disable=None)
         recorded = record_bounds(bundle, frames, options)
     ranges = Ranges()
     for name, bounds in recorded.items():
@@ -111,7 +113,7 @@ def _parser() -> argparse.ArgumentParser:
         "--marker", type=_length, metavar="18mm", help="the side of a marker; says that the board is ChArUco"
     )
     rig.add_argument(
-        "--lens", choices=["auto", *LENSES], default="auto", help="default: pinhole or fisheye, by the fit"
+        "--lens", choices=["auto", *LENS_CHOICES], default="auto", help="default: pinhole or fisheye, by the fit"
     )
     rig.add_argument(
         "--out",

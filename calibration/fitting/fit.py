@@ -12,7 +12,7 @@ from calibration.fitting.views import Views
 from calibration.lens import Model
 from calibration.rig import Rig
 
-LENSES: dict[str, tuple[Model, int]] = {
+LENS_CHOICES: dict[str, tuple[Model, int]] = {
     "pinhole": ("pinhole", 5),
     "rational": ("pinhole", 8),
     "fisheye": ("fisheye", 4),
@@ -46,12 +46,12 @@ class Fit:
 
 
 def fit_rig(views: Views, lens: str = "auto") -> Fit:
-    """Fit both cameras and the pose between them. `lens` is one of `LENSES`, or "auto" for pinhole or fisheye."""
+    """Fit both cameras and the pose between them. `lens` is one of `LENS_CHOICES`, or "auto" for pinhole or fisheye."""
     _require_enough(views)
     if np.array_equal(views.corners[:, 0], views.corners[:, 1], equal_nan=True):
         raise CalibrationError("the left and right pictures are the same: give each camera's own")
     names = ("pinhole", "fisheye") if lens == "auto" else (lens,)
-    candidates = {name: adjust_robustly(first_estimate(views, *LENSES[name]), views) for name in names}
+    candidates = {name: adjust_robustly(first_estimate(views, *LENS_CHOICES[name]), views) for name in names}
     if lens == "auto":
         pinhole, fisheye = (np.median(estimate.errors(views)) for estimate in candidates.values())
         lens = "fisheye" if fisheye < _FISHEYE_GAIN * pinhole else "pinhole"

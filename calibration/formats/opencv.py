@@ -25,6 +25,13 @@ _TRANSLATION = f"(stereo)?(t|trans(lation)?({_MAT}|vec(tor)?)?)(stereo)?"
 _MODEL = "(distortion|lens)model"
 _FISHEYE_FLAG = "(is|use)?fisheye(model)?"
 
+_MAX_TANGENTIAL, _BARRELLED = 0.02, -0.1  # coefficients
+_NARROW, _WIDE = 0.9, 1.3  # half of the width, in focal lengths
+_AMBIGUOUS = (
+    "four distortion coefficients may be from cv2.fisheye or from a pinhole model: "
+    "add distortion_model to the file, as fisheye or pinhole"
+)
+
 
 def recognises(document: Document) -> bool:
     """Whether the file has a camera matrix or a translation."""
@@ -44,6 +51,8 @@ def read(documents: Sequence[Document]) -> Reading:
     if len(eyes) > 2:
         raise CalibrationError("these are more than two cameras: give the files of one stereo pair")
     first, second = (_camera(eye, shared) for eye in eyes)
+    if first.model != second.model and not any(map(_stated_model, eyes)):
+        raise CalibrationError(_AMBIGUOUS)
     unit = shared.find("unit", "units")
     return Reading([CameraPair(first, second, _pose(eyes, shared))], unit and shared.text(unit))
 
@@ -98,17 +107,16 @@ def _infer_model(matrix: Array, distortion: Array) -> Model:
     if len(distortion) != 4 or not distortion.any():
         return "pinhole"
     focal, _, half_width = matrix[0]
-    too_large_for_tangential = np.abs(distortion[2:]).max() > 0.02
+    too_large_for_tangential = np.abs(distortion[2:]).max() > _MAX_TANGENTIAL
     model: Model
-    if too_large_for_tangential or half_width > 1.3 * focal:  # no pinhole lens is that wide with so few terms
+    if too_large_for_tangential or half_width > _WIDE * focal:  # no pinhole lens is that wide with so few terms
         model = "fisheye"
-    elif half_width < 0.9 * focal or distortion[0] < -0.1:  # narrower, or more barrelled, than a fisheye's fit
+    elif (
+        half_width < _NARROW * focal or distortion[0] < _BARRELLED
+    ):  # narrower, or more barrelled, than a fisheye's fit
         model = "pinhole"
     else:
-        raise CalibrationError(
-            "four distortion coefficients may be from cv2.fisheye or from a pinhole model: "
-            "add distortion_model to the file, as fisheye or pinhole"
-        )
+        raise CalibrationError(_AMBIGUOUS)
     logger.warning(
         f"Four distortion coefficients are read as a {model} lens. If wrong, add distortion_model to the file."
     )

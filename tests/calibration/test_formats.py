@@ -134,6 +134,7 @@ REFUSALS = {
     "'omni' is not supported": [KNOWN["kalibr"][0].replace("pinhole", "omni")],
     "calibrate them together": [dump(cam0=kalibr_camera(0), cam1=kalibr_camera(1))],
     "add distortion_model": [storage(K1=WIDE, D1=FISHEYE_D, K2=WIDE, D2=FISHEYE_D, R=R, T=T)],
+    "as fisheye or pinhole": [storage(K1=K1, D1=np.array([0.3, 0.1, -0.4, 0.2]), K2=K1, D2=D1[:4], R=R, T=T)],
     "decimal comma": [samples.zed()[0].replace(".", ",")],
     "baseline is given twice": [samples.middlebury()[0] + "baseline=100"],
     "RZ_HD is missing": [samples.zed()[0].replace("RZ_HD", "other")],
