@@ -59,7 +59,7 @@ def compare(old: Report, new: Report) -> str:
         was, now = before[row.workload, row.system].get(name), row.figures[name]
         if was is None or was == now:
             return _number(now)
-        return f"{_number(now)} ({f'{now / was - 1:+.1%}' if was else 'was 0'})"
+        return f"{_number(now)} ({f'{(now - was) / abs(was):+.1%}' if was else 'was 0'})"
 
     differences = [
         f"{fact}: {old.machine.get(fact)} -> {new.machine.get(fact)}"

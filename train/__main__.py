@@ -86,7 +86,7 @@ def _train(args: argparse.Namespace, team: Team) -> None:
         steps=steps or math.inf,
         batch_size=args.batch_size,
         team=team,
-        rate=recipe.fine_tuning_rate if init else 1.0,
+        init=init,
         bfloat16=not args.float32,
         compiled=args.compile,
         workers=args.workers,

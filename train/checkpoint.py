@@ -50,7 +50,9 @@ def restore(model: nn.Module, weights: dict[str, Tensor], source: Path) -> None:
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:
-        raise ValueError(f"the weights in {source} do not fit a {type(model).__name__} of this width") from error
+        raise ValueError(
+            f"the weights in {source} do not fit a {type(model).__name__} of this width; check --width"
+        ) from error
 
 
 def load_checkpoint(path: Path, architecture: type[Model]) -> Model:

@@ -4,7 +4,9 @@ import io
 import itertools
 import json
 import math
+import pickle
 import time
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from train.checkpoint import restore, save_checkpoint, write_atomically
 from train.recipes.recipe import Recipe
 from train.team import Team
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 _BAR = "{l_bar}{bar}| {remaining} left{postfix}"
 
 
@@ -31,7 +33,7 @@ class Settings:
     steps: float = math.inf
     batch_size: int | None = None  # over the whole team
     team: Team = field(default_factory=Team)
-    rate: float = 1.0  # a factor on the recipe's learning rates
+    init: Path | None = None  # the checkpoint that the model came from
     bfloat16: bool = True
     compiled: bool = False
     workers: int = 0
@@ -73,6 +75,18 @@ class _Objective(nn.Module):
         return self.recipe.loss(self.model, batch, progress)
 
 
+def _origin(recipe: Recipe, settings: Settings) -> dict[str, Any]:
+    """What a run's log and checkpoints speak for, and so what must be the same when it resumes."""
+    corpus = recipe.corpus
+    scored = [zlib.crc32(np.ascontiguousarray(pair.frames).data) for pair in corpus.validation]
+    return {
+        "recipe": type(recipe).__name__,
+        "--seed": settings.seed,
+        "--init": zlib.crc32(settings.init.read_bytes()) if settings.init else None,
+        "--data": [len(corpus.photos), len(corpus.training), len(corpus.unlabelled), *scored],
+    }
+
+
 class Run:
     """Trains `model` in `folder`, from where any earlier run there stopped.
 
@@ -86,7 +100,8 @@ class Run:
         size = math.ceil((settings.batch_size or recipe.batch_size) / team.size) * team.size
         self.batches = _Batches(recipe, size, settings.seed, team)
         self.optimizers = recipe.optimizers(model)
-        self.progress = Progress()
+        self.progress, self._origin = Progress(), _origin(recipe, settings)
+        self._rate = recipe.fine_tuning_rate if settings.init else 1.0
         if (folder / "state.pt").exists():
             self._resume()
         if settings.compiled:
@@ -100,7 +115,7 @@ class Run:
         clock = saved = time.monotonic()
         done = min(self.progress.share_of(self.settings), 1)
         with tqdm(total=1, initial=done, bar_format=_BAR, mininterval=1, disable=not self.team.leads) as bar:
-            if self.team.leads and self.progress.step == 0 and self.settings.rate < 1 and self.recipe.corpus.validation:
+            if self.team.leads and self.progress.step == 0 and self._rate < 1 and self.recipe.corpus.validation:
                 bar.write(self._save())  # so that fine-tuning never gives weights that are worse than its start
             for batch in loader:
                 if self.progress.share_of(self.settings) >= 1:
@@ -126,7 +141,7 @@ class Run:
         loss.backward()
         if not nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.max_gradient).isfinite():
             raise ValueError(f"the gradient is not finite at step {self.progress.step}; the last save is intact")
-        rate = self.settings.rate * self.recipe.rate(self.progress.step, spent)
+        rate = self._rate * self.recipe.rate(self.progress.step, spent)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = rate * optimizer.defaults["lr"]
             optimizer.step()
@@ -153,7 +168,7 @@ class Run:
             save_checkpoint(self.folder / "best.safetensors", self.recipe.product(self.model), record)
         state = {
             "format_version": STATE_VERSION,
-            "recipe": type(self.recipe).__name__,
+            "origin": self._origin,
             "model": self.model.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "progress": asdict(self.progress),
@@ -165,9 +180,14 @@ class Run:
         return line
 
     def _resume(self) -> None:
-        state = torch.load(self.folder / "state.pt", self.team.device, weights_only=True)
-        if (state["format_version"], state["recipe"]) != (STATE_VERSION, type(self.recipe).__name__):
-            raise ValueError(f"{self.folder} holds a run of another recipe or release; choose another --out")
+        try:
+            state = torch.load(self.folder / "state.pt", self.team.device, weights_only=True)
+        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            raise ValueError(f"{self.folder / 'state.pt'} is damaged; delete it, or choose another --out") from error
+        if state["format_version"] != STATE_VERSION:
+            raise ValueError(f"{self.folder} holds a run of another release; choose another --out")
+        if changed := [name for name, value in self._origin.items() if state["origin"][name] != value]:
+            raise ValueError(f"{self.folder} holds a run with another {' and '.join(changed)}; choose another --out")
         restore(self.model, state["model"], self.folder)
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)

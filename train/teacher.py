@@ -18,7 +18,6 @@ from train.models.layers import enlarge
 
 _SURE = 0.9
 _RANGE_SHARE = 0.25  # of the width
-_CACHE_BYTES = 1_500_000_000
 
 
 @torch.no_grad()
@@ -32,4 +31,4 @@ def _label(teacher: FineDepthNet, pairs: Sequence[Pair], index: int) -> Pair:
 
 def model_labelled(pairs: Sequence[Pair], teacher: FineDepthNet) -> Sequence[Pair]:
     """`pairs` with the teacher's disparity where it is sure, and NaN elsewhere. Each is labelled when first drawn."""
-    return Lazy(range(len(pairs)), partial(_label, teacher, pairs), Cache(_CACHE_BYTES))
+    return Lazy(range(len(pairs)), partial(_label, teacher, pairs), Cache())

@@ -18,6 +18,7 @@ except ModuleNotFoundError as error:
 from bench.metrics import Image, bad_pixels, non_occluded
 from bench.report import Row, tables
 from export.bundle import SHIPPED
+from export.catalogue import ROLES
 from train.checkpoint import load_checkpoint, read_record
 from train.data.datasets.search import search
 from train.data.scenes import Pair
@@ -76,7 +77,8 @@ def table(scenes: Mapping[str, Pair], maps: Mapping[str, Maps]) -> Iterator[Row]
     for stage in RAW, REFINED:
         for method, published in PUBLISHED.items():
             measured = [bad_pixels(maps[name][stage][method], truths[name], px=1) for name in SCENES]
-            for system, figures in (method, measured), (f"{method}, paper", published):
+            systems = {method: measured} | ({f"{method}, paper": list(published)} if stage == REFINED else {})
+            for system, figures in systems.items():
                 yield Row(stage, system, {**dict(zip(SCENES, figures, strict=True)), "Mean": float(np.mean(figures))})
 
 
@@ -113,7 +115,7 @@ def _run(args: argparse.Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.papers.self_guided", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help=f"a folder with {', '.join(SCENES)} at any depth")
-    parser.add_argument("--checkpoint", type=Path, default=SHIPPED / "depth_self-guided.safetensors")
+    parser.add_argument("--checkpoint", type=Path, default=SHIPPED / ROLES["depth"]["self-guided"].checkpoint)
     parser.add_argument("--out", type=Path, default=Path("runs/papers"), help="where the figure goes")
     parser.add_argument("--bfloat16", action="store_true", help="faster, on a processor that has it")
     try:

@@ -19,8 +19,10 @@ from bench.papers.ablation import CONSISTENCY, FUSION, HOLE, SCRATCH, VIEW_BY_VI
 from bench.papers.patch_based import fill_from_patches
 from bench.report import Row, tables
 from export.bundle import SHIPPED
+from export.catalogue import ROLES
 from train.checkpoint import load_checkpoint, read_record
 from train.data.datasets import Corpus, load_corpus
+from train.data.datasets.search import search
 from train.data.pool import ScenePool
 from train.loop import Settings
 from train.papers.dispnet.network import DispNet
@@ -93,8 +95,7 @@ def shipped(args: argparse.Namespace) -> None:
     for path in args.dispnet, args.checkpoint:
         print("; ".join(f"{fact}: {value}" for fact, value in read_record(path).items()))
     sets = {str(folder): load_corpus(folder).validation for folder in args.data}
-    for folder, corpus in ((folder, load_corpus(folder)) for folder in args.test):
-        sets[str(folder)] = [*corpus.training, *corpus.validation]
+    sets |= {str(folder): [sample.read() for sample in search(folder).samples if sample.truth] for folder in args.test}
     sets["procedural"] = ScenePool(Corpus(), (360, 480), max_disparity=90, seed=1).held_out(8)
     print(f"\n{tables(list(bars.rows(*networks, {name: pairs for name, pairs in sets.items() if pairs})))}")
 
@@ -107,9 +108,9 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         add = command.add_argument
         add("--data", type=Path, nargs="+", default=[], help="as for training; several are taken in turn")
-        add("--dispnet", type=Path, default=SHIPPED / "depth_dispnet.safetensors")
+        add("--dispnet", type=Path, default=SHIPPED / ROLES["depth"]["dispnet"].checkpoint)
         if run is shipped:
-            add("--checkpoint", type=Path, default=SHIPPED / "inpaint_stereo-net.safetensors")
+            add("--checkpoint", type=Path, default=SHIPPED / ROLES["inpaint"]["stereo-net"].checkpoint)
             add("--test", type=Path, nargs="+", default=[], help="never trained on, so that all their pairs are scored")
             continue
         add("--out", type=Path, default=Path("runs/papers"), help="for the figures and the runs, which resume")

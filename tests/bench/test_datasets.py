@@ -11,13 +11,6 @@ from bench.report import Report
 from engine import InputError
 
 
-@pytest.mark.parametrize(("scale", "dtype"), [(b"-0.003922", "<f4"), (b"1.0", ">f4")])
-def test_a_pfm_is_read_bottom_up_and_unscaled(tmp_path, scale, dtype):
-    path = tmp_path / "disparity.pfm"
-    path.write_bytes(b"Pf\n3 2\n" + scale + b"\n" + np.arange(6).astype(dtype).tobytes())
-    assert datasets.read_pfm(path).tolist() == [[3, 4, 5], [0, 1, 2]]
-
-
 def test_a_kitti_folder_is_scored_where_its_truth_is_known(tmp_path):
     left = cv2.resize(np.random.default_rng(0).integers(0, 255, (32, 48, 3), np.uint8), (192, 128))
     truth = np.zeros((128, 192), np.uint16)

@@ -3,6 +3,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,8 +11,12 @@ import numpy as np
 import pytest
 
 from train.data.datasets import Corpus, checks, corpus, load_corpus
-from train.data.datasets.files import read_pfm
+from train.data.datasets.files import Truth, read_pfm
+from train.data.datasets.lazy import Cache
+from train.data.datasets.middlebury import CLASSIC
 from train.data.datasets.prepare import seen_from_right
+from train.data.datasets.sample import Sample
+from train.data.datasets.split import VALIDATION_SCENES, split
 
 SHAPE = 16, 64
 needs_data = pytest.mark.skipif("STEREOFILL_DATA" not in os.environ, reason="STEREOFILL_DATA is not set")
@@ -240,7 +245,7 @@ def test_sequences_are_lazy_bounded_and_picklable(tmp_path, monkeypatch):
     write_plain(tmp_path, 5)
     save(tmp_path / "Photos/trip/large.JPG", texture((1080, 1200)))
     monkeypatch.setattr(checks, "_SECONDS", -1)
-    monkeypatch.setattr(corpus, "_CACHE_BYTES", 2 * 14 * SHAPE[0] * SHAPE[1])
+    monkeypatch.setattr(corpus, "Cache", lambda: Cache(2 * 14 * SHAPE[0] * SHAPE[1]))
     data = load_corpus(tmp_path)
     assert [data.training[index] is data.training[index] for index in np.arange(5)] == [True] * 2 + [False] * 3
     assert len(pickled := pickle.dumps(data)) < 5000
@@ -265,3 +270,17 @@ def test_the_real_sets_are_found_and_their_truth_holds_for_both_eyes(monkeypatch
         error = np.abs(seen_from_right(pair.disparity[0]) - pair.disparity[1])
         assert np.mean(error[np.isfinite(error)] > 1) < 0.02 and checks.relative_mismatch(pair) < 0.7
     assert read_pfm(root / "user_files/sceneflow_disparity.pfm").shape == (540, 960)
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(b"-0.003922", "<f4"), (b"1.0", ">f4")])
+def test_a_pfm_is_read_bottom_up_and_unscaled(tmp_path, scale, dtype):
+    path = tmp_path / "disparity.pfm"
+    path.write_bytes(b"Pf\n3 2\n" + scale + b"\n" + np.arange(6).astype(dtype).tobytes())
+    assert read_pfm(path).tolist() == [[3, 4, 5], [0, 1, 2]]
+
+
+def test_neither_a_test_scene_nor_any_view_of_a_held_out_one_is_trained_on():
+    scenes = ["aloe", "books", "wood", *VALIDATION_SCENES]
+    labelled = [Sample(CLASSIC, scene, (Path(), Path()), Truth(Path(scene, "disp1.png"))) for scene in scenes]
+    parts = split([*labelled, *(replace(sample, truth=None) for sample in labelled[2:])])
+    assert [{sample.scene for sample in part} for part in parts] == [{"wood"}, VALIDATION_SCENES, {"wood"}]

@@ -71,6 +71,15 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     assert steps[:12] == list(range(1, 13))
 
 
+def test_a_run_is_not_resumed_under_another_seed_or_from_a_damaged_state(tmp_path):
+    train(tmp_path, steps=2)
+    with pytest.raises(ValueError, match="another --seed and --init"):
+        train(tmp_path, steps=4, seed=1, init=tmp_path / "best.safetensors")
+    (tmp_path / "state.pt").write_bytes((tmp_path / "state.pt").read_bytes()[:99])
+    with pytest.raises(ValueError, match="damaged"):
+        train(tmp_path, steps=4)
+
+
 def test_a_spent_time_budget_trains_no_further(tmp_path):
     first = train(tmp_path, minutes=0.002).progress
     assert first.step > 0 and train(tmp_path, minutes=0.002).progress.step == first.step

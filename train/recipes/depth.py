@@ -24,6 +24,10 @@ _CROP = 192, 384
 _LEVELS = 24
 _REAL_SHARE = 0.3
 _WRONG_PX = 2.0
+_CONVERGED_EVERY = 5  # steps; their range starts below zero, so what one eye alone sees lies at the other side
+_MISALIGNED_SHARE, _MISALIGNED_PX = 0.3, 1.0
+_LEAST_ZOOM, _ZOOM_SPAN = 0.88, 0.7  # of real pairs
+_ERROR_WEIGHT, _TRUST_WEIGHT = 2, 0.3
 
 
 def _volume_loss(logits: Tensor, truth: Tensor, in_range: Tensor) -> Tensor:
@@ -35,25 +39,25 @@ def _volume_loss(logits: Tensor, truth: Tensor, in_range: Tensor) -> Tensor:
     return -(likelihood * F.pixel_unshuffle(in_range, 2)).mean()
 
 
-def depth_loss(estimate: Estimate, truth: Tensor, phase: int = 0) -> Tensor:
-    """`truth` is at full size, with NaN where unknown. Maps at half size learn pixel `phase` of each 2x2 block.
+def depth_loss(estimate: Estimate, truth: Tensor, phase: int = 0, low: float = 0) -> Tensor:
+    """`truth` is at full size, with NaN where unknown. The search starts at `low` px.
 
-    The loss on the disparity is concave, so that at an edge it pays to pick one surface and not to blend two. Pixels
-    out of range teach only distrust.
+    Maps at half size learn pixel `phase` of each 2x2 block. The loss on the disparity is concave, so that at an edge it
+    pays to pick one surface and not to blend two. Pixels out of range teach only distrust.
     """
 
     def at_size(image: Tensor, like: Tensor) -> Tensor:
         return image if image.shape == like.shape else image[:, :, phase // 2 :: 2, phase % 2 :: 2]
 
-    wanted = at_size(truth, estimate.disparity)
+    wanted = at_size(truth, estimate.disparity) - low
     known, in_range = wanted.isfinite(), ((wanted >= 0) & (wanted <= STRIDE * (estimate.logits.shape[1] - 1))).float()
     wanted = wanted.nan_to_num()
-    error = (estimate.disparity - wanted).abs()
+    error = (estimate.disparity - low - wanted).abs()
     right, counted = (at_size(flag, estimate.trust).float() for flag in (error < _WRONG_PX, known))
     trust = F.binary_cross_entropy_with_logits(estimate.trust, right, counted)
-    own = 2 * (error.log1p() * in_range).mean() + 0.3 * trust
+    own = _ERROR_WEIGHT * (error.log1p() * in_range).mean() + _TRUST_WEIGHT * trust
     if estimate.draft:
-        return own + depth_loss(estimate.draft, truth, phase)
+        return own + depth_loss(estimate.draft, truth, phase, low)
     return own + _volume_loss(estimate.logits, wanted, in_range)
 
 
@@ -68,14 +72,20 @@ class DepthRecipe(Recipe):
             pair = unlabelled[int(rng.integers(len(unlabelled)))]
         else:
             pair = self.draw_pair(rng, step, _REAL_SHARE)
-        zoom = 1.0 if pair.frames.shape[1:3] == self.scene_shape else 0.88 + 0.7 * rng.random() ** 2
-        pair = reframe(rng, pair, _CROP, zoom, STRIDE * (_LEVELS - 1), misalign=1.0 if rng.random() < 0.3 else 0.0)
-        return photograph(rng, pair.frames), pair.disparity, np.array([step % 4])
+        zoom = 1.0 if pair.frames.shape[1:3] == self.scene_shape else _LEAST_ZOOM + _ZOOM_SPAN * rng.random() ** 2
+        lowest = 0 if step % _CONVERGED_EVERY else -(step // _CONVERGED_EVERY % _LEVELS)
+        misalign, spare = _MISALIGNED_PX * (rng.random() < _MISALIGNED_SHARE), -STRIDE * lowest
+        pair = reframe(rng, pair, (_CROP[0], _CROP[1] + spare), zoom, STRIDE * (_LEVELS - 1), misalign)
+        frames, truth = (
+            np.stack([left[:, spare:], right[:, : _CROP[1]]]) for left, right in (pair.frames, pair.disparity)
+        )
+        return photograph(rng, frames), truth - spare, np.array([step % 4, lowest])
 
     def loss(self, model: nn.Module, batch: list[Tensor], progress: float) -> Tensor:
-        frames, truth, phases = batch
-        estimate = model(frames[:, 0], frames[:, 1], first_levels(_LEVELS, frames.device))
-        return depth_loss(estimate, truth.transpose(0, 1).flatten(0, 1)[:, None], int(phases[0]))
+        frames, truth, settings = batch
+        phase, lowest = settings[0].tolist()
+        estimate = model(frames[:, 0], frames[:, 1], first_levels(_LEVELS, frames.device) + lowest)
+        return depth_loss(estimate, truth.transpose(0, 1).flatten(0, 1)[:, None], phase, STRIDE * lowest)
 
     @cached_property
     def _held_out(self) -> dict[str, Sequence[Pair]]:

@@ -23,7 +23,6 @@ _CROP = 112, 144
 _BACKGROUND_DISPARITY = 12
 _PHOTO_SHARE, _REAL_SHARE = 0.65, 0.4  # of all examples, and of the rest
 _PERCEPTUAL_WEIGHT, _CONSISTENCY_WEIGHT = 0.5, 0.1
-_PERCEIVED = 2  # views of each batch, since perceiving one costs as much as training on it
 _NOISE_FLOOR = 50.0  # squared grey levels
 
 Example = tuple[NDArray[Any], ...]  # frames, holes, disparity
@@ -75,7 +74,8 @@ class FillRecipe(Recipe):
         left, right = painted.chunk(2)
         columns = matching_columns(disparity).chunk(2)[0]
         consistency = ncc_consistency(left, right, columns, holes.chunk(2)[0] * in_frame(columns))
-        perceptual = self._perception.loss(painted[:_PERCEIVED], truth[:_PERCEIVED], holes[:_PERCEIVED])
+        first_pair = slice(None, None, len(left))  # alone, since perceiving a view costs as much as training on it
+        perceptual = self._perception.loss(painted[first_pair], truth[first_pair], holes[first_pair])
         return (error + _NOISE_FLOOR).log().mean() + _PERCEPTUAL_WEIGHT * perceptual + _CONSISTENCY_WEIGHT * consistency
 
     @cached_property

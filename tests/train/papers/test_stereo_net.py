@@ -150,7 +150,7 @@ def test_the_splits_have_the_papers_sizes():
 
 
 def test_section_4_1_resizes_pairs_and_crops_both_eyes_alike():
-    protocol = protocols.KittiAndDriving(Corpus(training=3 * [wall(12, (96, 1280))]), None)
+    protocol = protocols.KittiAndDriving(Corpus(shots=3 * [wall(12, (96, 1280))]), None)
     for crop in protocol.draw(np.random.default_rng(0), 0), *protocol.held_out(2):
         assert crop.frames.shape == (2, 128, 128, 3) and (crop.disparity == 6).all()
         np.testing.assert_array_equal(crop.frames[0, :, 6:], crop.frames[1, :, :-6])

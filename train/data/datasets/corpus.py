@@ -12,12 +12,11 @@ from train.data.datasets.checks import check_truth, read_ahead
 from train.data.datasets.lazy import Cache, Lazy
 from train.data.datasets.prepare import load_pair, load_photo
 from train.data.datasets.search import search
-from train.data.datasets.split import split, spread
+from train.data.datasets.split import one_for_each_truth, split, spread
 from train.data.scenes import Pair
 
 log = logging.getLogger("stereofill")
 
-_CACHE_BYTES = 1_500_000_000
 _NAMED = 5
 
 
@@ -29,6 +28,7 @@ class Corpus:
     training: Sequence[Pair] = field(default_factory=list)
     validation: Sequence[Pair] = field(default_factory=list)
     unlabelled: Sequence[Pair] = field(default_factory=list)  # their disparity is all NaN
+    shots: Sequence[Pair] = field(default_factory=list)  # one for each ground truth, for a recipe with its own split
 
 
 def load_corpus(folder: Path) -> Corpus:
@@ -43,11 +43,11 @@ def load_corpus(folder: Path) -> Corpus:
         )
     labelled = [sample for sample in found.samples if sample.truth]
     check_truth(labelled)
-    cache = Cache(_CACHE_BYTES)
-    parts = *split(labelled), [sample for sample in found.samples if not sample.truth]
-    training, validation, unlabelled = (Lazy(samples, load_pair, cache) for samples in parts)
+    cache = Cache()
+    parts = *split(found.samples), one_for_each_truth(labelled)
+    training, validation, unlabelled, shots = (Lazy(samples, load_pair, cache) for samples in parts)
     photos = Lazy(found.photos, load_photo, cache)
-    corpus = Corpus(photos, training, list(validation), unlabelled)
+    corpus = Corpus(photos, training, list(validation), unlabelled, shots)
     for part in photos, training, unlabelled:
         read_ahead(part)
     return corpus

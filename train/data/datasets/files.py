@@ -21,7 +21,7 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> NDArray[Any]:
     data = np.fromfile(path, np.uint8)
     image = cv2.imdecode(data, flags) if data.size else None
     if image is None:
-        raise ValueError(f"{path}: the file is damaged, or not in a format that OpenCV reads")
+        raise ValueError(f"{path}: the file is damaged, or in a format such as HEIC; save it as PNG or JPEG")
     return image
 
 

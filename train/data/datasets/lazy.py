@@ -9,11 +9,13 @@ from train.data.scenes import Pair
 Source = TypeVar("Source", bound=Hashable)
 Item = TypeVar("Item")
 
+_CAPACITY = 1_500_000_000
+
 
 class Cache:
     """Keeps the first `capacity` bytes that it reads: as draws are random, replacing them would gain nothing."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int = _CAPACITY) -> None:
         self._capacity, self._size = capacity, 0
         self._items: dict[Hashable, Any] = {}
 

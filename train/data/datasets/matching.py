@@ -39,9 +39,9 @@ def match(lefts: Files, others: Files, ground_truth: bool = False) -> list[Path 
     matched = [unclaimed.pop(key, None) for key in ours]
     for left, partner in zip(lefts.values(), matched, strict=True):
         if not partner and not ground_truth:
-            raise ValueError(f"{left} has no right view")
+            raise ValueError(f"{left} has no right view; add that, or remove it")
     if unclaimed:
-        raise ValueError(f"{next(iter(unclaimed.values()))} has no left view")
+        raise ValueError(f"{next(iter(unclaimed.values()))} has no left view; add that, or remove it")
     return matched
 
 

@@ -34,4 +34,5 @@ class Sample:
 
     def _check_size(self, path: Path, shape: tuple[int, ...], left: tuple[int, ...]) -> None:
         if shape[:2] != left[:2]:
-            raise ValueError(f"{path} is {shape[1]}x{shape[0]}, but {self.views[0]} is {left[1]}x{left[0]}")
+            fault = f"{path} is {shape[1]}x{shape[0]}, but {self.views[0]} is {left[1]}x{left[0]}"
+            raise ValueError(f"{fault}; a pair's files must have one size")

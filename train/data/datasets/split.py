@@ -7,8 +7,10 @@ from zlib import crc32
 
 from train.data.datasets.middlebury import CLASSIC
 from train.data.datasets.sample import Sample
+from train.data.datasets.tree import fold
 
 VALIDATION_SCENES = {"art", "flowerpots", "laundry", "teddy"}
+_TEST_SCENES = {"aloe", "books", "cloth2", "dolls"}  # of the self-guided paper, and of `bench`
 _ONE_IN = 10
 _MOST = 8  # scenes held out, and pairs scored, for each layout
 
@@ -28,8 +30,8 @@ def grouped(samples: Iterable[Sample], key: Callable[[Sample], Hashable]) -> lis
     return list(groups.values())
 
 
-def _shots(samples: Iterable[Sample]) -> list[Sample]:
-    """One pair for each ground truth, which other lightings and render passes share."""
+def one_for_each_truth(samples: Iterable[Sample]) -> list[Sample]:
+    """Other lightings and render passes share a ground truth."""
     return [group[0] for group in grouped(samples, lambda sample: sample.truth)]
 
 
@@ -47,13 +49,20 @@ def _held_out(shots: list[Sample]) -> set[Hashable]:
     return {*held} or {shot.truth for shot in shots[len(shots) - min(share, _MOST) :]}
 
 
-def split(labelled: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation pairs. The rest of a held-out scene is in neither."""
-    layouts = grouped(_shots(labelled), lambda sample: sample.layout)
+def is_test_scene(sample: Sample) -> bool:
+    """By its folder's name, which tells Cloth2 from Cloth1."""
+    return sample.layout == CLASSIC and sample.truth is not None and fold(sample.truth.path.parent.name) in _TEST_SCENES
+
+
+def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample], list[Sample]]:
+    """Training, validation and unlabelled pairs. Test scenes, and the rest of a held-out scene, are in none."""
+    samples = [sample for sample in samples if not is_test_scene(sample)]
+    layouts = grouped(one_for_each_truth(sample for sample in samples if sample.truth), lambda sample: sample.layout)
     held = {key for shots in layouts for key in _held_out(shots)}
 
     def is_held(sample: Sample) -> bool:
         return sample.scene in held or sample.truth in held
 
     validation = [shot for shots in layouts for shot in spread(list(filter(is_held, shots)), _MOST)]
-    return [sample for sample in labelled if not is_held(sample)], validation
+    free = [sample for sample in samples if not is_held(sample)]
+    return [sample for sample in free if sample.truth], validation, [sample for sample in free if not sample.truth]

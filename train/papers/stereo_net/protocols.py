@@ -22,19 +22,22 @@ RESIZED = 384, 640
 _STEPS_PER_POOL_STEP = 8  # these crops are so cheap that rendering would otherwise take most of the time
 _HELD_OUT_SCENES = 8  # of each kind
 _PHOTO_DISPARITY = 48
+_KITTI_HELD_OUT = 300 / 8476
+_DRIVING_SPACED, _DRIVING_KEPT = 700, 600
+_REAL_SHARE, _PROCEDURAL_SHARE = 0.15, 0.2
 
 
 def kitti_split(frames: Sequence[Frame]) -> tuple[Sequence[Frame], Sequence[Frame]]:
     """Every fifth frame, of which the last 300 in 8,476 are held out."""
     kept = frames[4::5]
-    training = len(kept) - math.ceil(len(kept) * 300 / 8476)
+    training = len(kept) - math.ceil(len(kept) * _KITTI_HELD_OUT)
     return kept[:training], kept[training:]
 
 
 def driving_split(frames: Sequence[Frame], brightness: Callable[[Frame], float]) -> tuple[list[Frame], list[Frame]]:
     """The 600 brightest of some 700 evenly spaced frames, of which the last third are held out."""
-    spaced = frames[:: max(len(frames) // 700, 1)]
-    kept = [spaced[index] for index in sorted(np.argsort([*map(brightness, spaced)])[-600:])]
+    spaced = frames[:: max(len(frames) // _DRIVING_SPACED, 1)]
+    kept = [spaced[index] for index in sorted(np.argsort([*map(brightness, spaced)])[-_DRIVING_KEPT:])]
     training = len(kept) * 2 // 3
     return kept[:training], kept[training:]
 
@@ -92,9 +95,9 @@ class Mixture(Photographs):
 
     def draw(self, rng: Generator, step: int) -> Pair:
         choice, pairs = rng.random(), self._corpus.training
-        if pairs and choice < 0.15:
+        if pairs and choice < _REAL_SHARE:
             return crop(rng, pairs[int(rng.integers(len(pairs)))], rng.uniform(0.4, 1.2))
-        return super().draw(rng, step) if choice < 0.8 else Protocol.draw(self, rng, step)
+        return super().draw(rng, step) if choice < 1 - _PROCEDURAL_SHARE else Protocol.draw(self, rng, step)
 
 
 class KittiAndDriving(Protocol):
@@ -103,7 +106,7 @@ class KittiAndDriving(Protocol):
     def __init__(self, corpus: Corpus, scenes: ScenePool) -> None:
         super().__init__(corpus, scenes)
         kitti = kitti_split(_entries(corpus.unlabelled))
-        driving = driving_split(_entries(corpus.training, corpus.validation), lambda entry: _read(entry).frames.mean())
+        driving = driving_split(_entries(corpus.shots), lambda entry: _read(entry).frames.mean())
         self._training, self._held_out = ([*first, *second] for first, second in zip(kitti, driving, strict=True))
 
     def draw(self, rng: Generator, step: int) -> Pair:
@@ -117,8 +120,8 @@ class KittiAndDriving(Protocol):
         return _crops([*map(_read, spread(self._held_out, count))], count)
 
 
-def _entries(*sequences: Sequence[Pair]) -> list[_Entry]:
-    return [(pairs, index) for pairs in sequences for index in range(len(pairs))]
+def _entries(pairs: Sequence[Pair]) -> list[_Entry]:
+    return [(pairs, index) for index in range(len(pairs))]
 
 
 def _read(entry: _Entry) -> Pair:
