@@ -13,7 +13,7 @@ from bench import naive, opencv
 from engine import StereoEngine, StereoFrame
 from engine.frame import Array
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("stereofill")
 
 PEERS = "sgbm", "bm", "eager", "onnx"
 
@@ -78,8 +78,7 @@ def _engines(backend: str, precision: str, quality: str, device: int | str, mode
     )
     with open_engine() as engine:
         gpu = None if engine.backend.endswith("CPU") else int(device)
-        label = quality if precision == "auto" else f"{quality} {precision}"
-        host = Contender(f"{label}, {engine.backend}", open_engine, traced=True, gpu=gpu)
+        host = Contender(f"{quality} {engine.precision}, {engine.backend}", open_engine, traced=True, gpu=gpu)
     yield host
     if gpu is not None and _torch_has_cuda():
         yield replace(host, name=f"{host.name}, device to device", traced=False, resident=True)

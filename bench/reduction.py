@@ -1,6 +1,6 @@
 """What INT8 costs each of a bundle's networks in accuracy, measured through the engine on generated clips."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ from bench.workloads import procedural
 from engine import StereoEngine
 from export.bundle import Bundle
 from export.catalogue import MODELS, QUALITIES, Model
+from export.graphs import Bounds
 from export.reduction import Graphs, amend, reduced_graphs
 
 TOLERANCE = 0.3  # points or dB
@@ -32,7 +33,7 @@ class Loss(NamedTuple):
         return self.amount <= TOLERANCE and self.model.name in QUALITIES
 
 
-def int8_losses(bundle: Bundle, ranges: Mapping[str, Mapping[str, Sequence[float]]]) -> Iterator[Loss]:
+def int8_losses(bundle: Bundle, ranges: Mapping[str, Bounds]) -> Iterator[Loss]:
     """For each model that has `ranges`, with it alone in INT8."""
     (workload,) = procedural(_SIZE, [_HOLE], _CLIPS, None)
 

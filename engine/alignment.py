@@ -24,6 +24,9 @@ _MAX_DRIFT = 0.01  # of the height; a rig that is further off has wrong metres t
 # reach 0.6 to 0.85; a file that states its eyes' order was made for viewing, and has had its lenses corrected.
 _SHARE_TO_ACCEPT, _SHARE_TO_CORRECT_KNOWN, _SHARE_TO_CORRECT = 0.4, 0.7, 0.88
 _MINORITY = 0.1  # of the matches; fewer may all be mismatches
+_MAJORITY, _MAX_BEYOND_INFINITY = 0.5, 0.3  # of the matches
+_HEADROOM = 1.25  # on the farthest match, in the range that is advised
+_SAME_PLACE_PX = 0.05
 _SAME_PICTURE = 1.0  # grey levels; two sensors differ by more, even on a scene at infinity
 _CLEAR_SLOPE = 0.3  # correlation of disparity with the row, which is positive in most scenes
 
@@ -35,6 +38,7 @@ class Alignment:
     low: float
     high: float  # the disparities to search, px
     high_is_free: bool  # nothing that the user asked for depends on it
+    low_is_free: bool = True
     swapped: bool = False
     rows: Rows | None = None
     trim: Rows | None = None  # a smaller correction, for the matcher alone
@@ -74,7 +78,8 @@ def _check_rig(matches: Matches, rig: Rectification, plan: Alignment) -> tuple[A
     orders = _through_rig(matches, rig), _through_rig(matches.swapped(), rig)
     for swapped, seen in enumerate(orders):
         beyond_infinity = seen.disparity < rig.disparity_at(np.inf) - 2 * matches.pixel
-        if seen.explained > 0.5 and seen.row_error <= _MAX_DRIFT * rig.size[1] and beyond_infinity.mean() < 0.3:
+        in_line = seen.row_error <= _MAX_DRIFT * rig.size[1]
+        if seen.explained > _MAJORITY and in_line and beyond_infinity.mean() < _MAX_BEYOND_INFINITY:
             return replace(plan, swapped=bool(swapped)), seen
     raise InputError(
         "the frames are not rectified by this calibration: the rig has drifted, the file is another rig's, or the "
@@ -90,13 +95,13 @@ def _check_bare(matches: Matches, height: int, plan: Alignment, trust_order: boo
     if seen.explained < needed or seen.row_error > _MAX_CORRECTION * height:
         raise InputError("the frames are not rectified; give the rig's calibration (--calibration, or rig=)")
     too_far, positive = (float(np.mean(d > matches.pixel)) for d in (plan.low - seen.disparity, seen.disparity))
-    if trust_order or too_far < 0.5 or positive > _MINORITY or seen.slope > _CLEAR_SLOPE:
+    if trust_order or too_far < _MAJORITY or positive > _MINORITY or seen.slope > _CLEAR_SLOPE:
         return plan, seen
     if seen.slope < -_CLEAR_SLOPE:
         return replace(plan, swapped=True), _measure(matches.swapped())
     raise InputError(
         "the eyes look swapped: pass the left one first (--swap-eyes), or if the cameras converge, "
-        f"set min_disparity (--min-disparity) to {1.25 * seen.disparity.min():.0f}"
+        f"set min_disparity (--min-disparity) to {_HEADROOM * seen.disparity.min():.0f}"
     )
 
 
@@ -109,7 +114,7 @@ def check_alignment(
         return None
     if not matches.alike:
         raise InputError("the frames are not stereo: the eyes show different things; check the input and its layout")
-    if np.abs(matches.left - matches.right).mean() < 0.05 and cv2.absdiff(*frames).mean() < _SAME_PICTURE:
+    if np.abs(matches.left - matches.right).mean() < _SAME_PLACE_PX and cv2.absdiff(*frames).mean() < _SAME_PICTURE:
         raise InputError("the frames are not stereo: both eyes show the same picture")
 
     plan, seen = _check_rig(matches, rig, plan) if rig else _check_bare(matches, frames.shape[1], plan, trust_order)
@@ -129,7 +134,10 @@ def _fit_range(plan: Alignment, disparity: NDArray[Any], pixel: float) -> Alignm
     quorum = max(_MINORITY * len(disparity), ENOUGH_MATCHES)
     farthest, nearest = np.percentile(disparity, (2, 98)).tolist()
     room = (plan.high - plan.low) / 4
-    if np.sum(disparity < plan.low - pixel) >= quorum:
+    too_far = np.sum(disparity < plan.low - pixel) >= quorum
+    if too_far and not plan.low_is_free:
+        log.warning("the scene has disparities from %.0f px; lower min_disparity (--min-disparity) to see it", farthest)
+    elif too_far:
         high = min(plan.high, nearest + 3 * room) if plan.high_is_free else plan.high
         plan = replace(plan, low=farthest - room, high=high)
         log.warning("the cameras converge; searching disparities from %.0f px", plan.low)

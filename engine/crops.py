@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Window
-from export.bundle import MASK_CELL, RECORD_CELL
+from export.vocabulary import MASK_CELL, RECORD_CELL
 
 Shape = tuple[int, int]
 

@@ -70,6 +70,7 @@ class StereoEngine:
             geometry,
             check_frames,
             trust_eye_order,
+            precision,
         )
         bundle = Bundle.open(SHIPPED if models is None else models).in_precision(precision)
         self._runner = open_runner(backend, device, bundle)
@@ -84,6 +85,11 @@ class StereoEngine:
     def backend(self) -> str:
         """The backend in use and its device, in words."""
         return self._runner.name
+
+    @property
+    def precision(self) -> str:
+        """What the networks run in: "fp32", "fp16" or "int8"."""
+        return self._runner.precision
 
     def process(
         self,
@@ -174,7 +180,7 @@ class StereoEngine:
     def _settle(self, leave: int = 0) -> None:
         """Finish the oldest frames in flight, whoever began them, until `leave` remain."""
         if self._closed:
-            raise StereoFillError("the engine is closed")
+            raise StereoFillError("the engine is closed; make a new one")
         while len(self._flight) > leave:
             future, finish = self._flight.popleft()
             try:

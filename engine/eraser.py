@@ -1,7 +1,7 @@
 """Removal, from both eyes' masks to painted frames, with the plate that carries the background between frames."""
 
+import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,19 +18,22 @@ from engine.origins import Patch
 from engine.painting import Crop, Painter
 from engine.plate import Plate
 from engine.resizer import Maps
+from engine.threads import side_by_side
+from export.vocabulary import RECORD_CELL
 
-_Task = Callable[[], None]
+log = logging.getLogger("stereofill")
 
 _ENTRY_CELLS = 2  # a region that first appears this near the edge has just come into view
+_WHOLLY = 0.999  # covered
 
 
 class Holes(NamedTuple):
     """Both eyes' masks, and what the `locate` stage makes of them."""
 
-    masks: Buffer
-    coverage: Buffer
-    record: Buffer
-    thumbnail: Buffer
+    masks: Buffer  # (2, H, W)
+    coverage: Buffer  # (2, H / 16, W / 16): the share of each cell that they cover
+    record: Buffer  # (2, H / 4, W / 4, 2): disparity in px, and grade
+    thumbnail: Buffer  # (2, h, w, 3)
     drawn: bool  # by the caller alone, who may have inverted them
 
 
@@ -52,7 +55,7 @@ class Eraser:
         self._frame, self._fixed, self._painter = frame, fixed, painter
         self.plate = Plate(frame, rig)
         self._was_free: NDArray[np.bool_] | None = None  # the cells that no mask was near in the frame before
-        self._helper = ThreadPoolExecutor(1, "stereofill-motion")
+        self._warned = False
 
     def erase(
         self, job: Job, frames: Buffer, maps: Maps, holes: Holes, pose: Matrix | None
@@ -63,7 +66,7 @@ class Eraser:
         covered = cv2.resize(coverage[0], observed.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
         disparities = float(np.abs(observed[covered]).max(initial=0)), float(observed.min())
         windows = choose_windows(coverage, self._frame, self._fixed, *disparities)
-        follow = partial(self._follow, green, observed, coverage, holes.drawn, pose)
+        follow = partial(self._follow, green, observed, coverage[0], pose)
         if windows:
             maps = {**maps, "disparity": job.crop(maps["disparity"], Window(0, 0, *self._frame))}
             patches = [self._erase_in(job, windows[0], frames, maps, holes, meanwhile=follow)]
@@ -71,6 +74,8 @@ class Eraser:
         else:
             follow()
             patches = []
+        if not self.plate and coverage.min(axis=(1, 2)).max() > _WHOLLY:
+            self._nothing_to_fill_from(holes.drawn)
         self._painter.paint_frame(job, frames, holes.masks, coverage)
         self.plate.store(job, frames, holes.record)
         return maps["disparity"], [patch for patch in patches if patch]
@@ -83,33 +88,41 @@ class Eraser:
         for shape in fixed_shapes(self._frame)[: None if self._fixed else 1]:
             self._erase_in(job, Window(0, 0, *shape), frames, maps, everything)
 
+    def _nothing_to_fill_from(self, drawn: bool) -> None:
+        """A drawn mask is then a mistake. A hand that fills the view is none, and must not end a stream."""
+        fault = f"touches every {RECORD_CELL}x{RECORD_CELL} px of the whole frame, which leaves nothing to fill from"
+        if drawn:
+            raise InputError(f"the mask {fault}; is it inverted?")
+        if not self._warned:
+            log.warning("what is removed %s; check the box, or that the distance is in metres", fault)
+            self._warned = True
+
     def _follow(
-        self, green: NDArray[np.uint8], observed: NDArray[Any], coverage: NDArray[Any], drawn: bool, pose: Matrix | None
+        self, green: NDArray[np.uint8], observed: NDArray[Any], coverage: NDArray[Any], pose: Matrix | None
     ) -> None:
-        free = cv2.dilate(coverage[0], np.ones((3, 3), np.uint8)) == 0
-        if _has_newcomer(coverage[0] > 0, self._was_free):
+        free = cv2.dilate(coverage, np.ones((3, 3), np.uint8)) == 0
+        if _has_newcomer(coverage > 0, self._was_free):
             self.plate.forget()
         self._was_free = free
         scale = np.float32(green.shape[1] / self._frame[1])
         self.plate.follow(Glimpse(np.ascontiguousarray(green), observed * scale, free), pose)
-        if drawn and not self.plate and coverage.min(axis=(1, 2)).max() > 0.999:
-            raise InputError(
-                "the mask touches every 4x4 px of the whole frame, which leaves nothing to fill from; is it inverted?"
-            )
 
     def _erase_in(
-        self, job: Job, window: Window, frames: Buffer, maps: Maps, holes: Holes, meanwhile: _Task = lambda: None
+        self,
+        job: Job,
+        window: Window,
+        frames: Buffer,
+        maps: Maps,
+        holes: Holes,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Patch | None:
         """Overwrites `window` of the frames, the disparity and the record. The plate is used only after `meanwhile`."""
         wholes = frames, holes.masks, maps["disparity"], maps["confidence"]
         views, masks, disparity, confidence = (job.crop(whole, window) for whole in wholes)
         record = job.crop(holes.record, in_cells(window))
-        task = self._helper.submit(meanwhile)
-        try:
-            guess = job.run("complete", frames=views, confidence=confidence, record=record)["guess"]
-        finally:
-            task.result()
-        found, recollection = self.plate.recall(job, window, views, masks=masks, record=record, guess=guess)
+        complete = partial(job.run, "complete", frames=views, confidence=confidence, record=record)
+        guess = (side_by_side(complete, meanwhile)[0] if meanwhile else complete())["guess"]
+        found, recollection = self.plate.recall(job, window, views, masks, record, guess)
         completed = job.run("uncover", disparity=disparity, record=record, recollection=recollection)["completed"]
         job.paste(maps["disparity"], completed, window)
         crop = Crop(window, views, masks, record, found, recollection)

@@ -10,9 +10,11 @@ ENOUGH_MATCHES = 20
 _MIN_SIDE, _MAX_SIDE = 64, 800
 _SMALL_WIDTH = 40
 _MIN_CORRELATION = 0.5
-_ENOUGH_POINTS = 150
+_CORNERS, _ENOUGH_POINTS = 800, 150
+_MAX_REFINEMENT_PX, _SAME_ROW_PX = 3, 2
+_MIN_TWINS = 0.1  # of the corners
 _MIN_CONTRAST = 8  # grey levels, at a scale that sensor noise does not reach
-_CLOSE_BITS = 40  # of a descriptor's 256
+_CLOSE_BITS, _FAR_BITS = 40, 50  # of a descriptor's 256
 _RATIO = 0.75
 
 
@@ -48,7 +50,7 @@ def find_matches(frames: NDArray[np.uint8]) -> Matches | None:
     """Unambiguous matches between (2, H, W) grey frames, or None if either has too few corners."""
     pixel = max(1.0, max(frames.shape) / _MAX_SIDE)
     images = [cv2.resize(frame, None, fx=1 / pixel, fy=1 / pixel, interpolation=cv2.INTER_AREA) for frame in frames]
-    orb = cv2.ORB.create(800, nlevels=2, edgeThreshold=19, fastThreshold=12)
+    orb = cv2.ORB.create(_CORNERS, nlevels=2, edgeThreshold=19, fastThreshold=12)
     (left_points, left_codes), (right_points, right_codes) = (orb.detectAndCompute(image, None) for image in images)
     if min(len(left_points), len(right_points)) < _ENOUGH_POINTS:
         return None
@@ -58,7 +60,7 @@ def find_matches(frames: NDArray[np.uint8]) -> Matches | None:
     unique = [
         best
         for best, rival in matcher.knnMatch(left_codes, right_codes, 2)
-        if best.distance < min(_CLOSE_BITS + 10, _RATIO * rival.distance)
+        if best.distance < min(_FAR_BITS, _RATIO * rival.distance)
     ]
     corners = left, right
     left, right = left[[match.queryIdx for match in unique]], right[[match.trainIdx for match in unique]]
@@ -66,11 +68,11 @@ def find_matches(frames: NDArray[np.uint8]) -> Matches | None:
         refined, found, _ = cv2.calcOpticalFlowPyrLK(
             images[0], images[1], left, right.copy(), winSize=(11, 11), maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
-        kept = (found.ravel() > 0) & (np.abs(refined - right).max(1) < 3)
+        kept = (found.ravel() > 0) & (np.abs(refined - right).max(1) < _MAX_REFINEMENT_PX)
         left, right = left[kept], np.asarray(refined[kept], np.float32)
     alike = len(left) >= ENOUGH_MATCHES or _look_alike(frames)
     if not alike:  # a repeated pattern has many twins on each row, and no unique one
-        same_row = (np.abs(corners[0][:, 1, None] - corners[1][:, 1]) <= 2).astype(np.uint8)
+        same_row = (np.abs(corners[0][:, 1, None] - corners[1][:, 1]) <= _SAME_ROW_PX).astype(np.uint8)
         twins = sum(match.distance < _CLOSE_BITS for match in matcher.match(left_codes, right_codes, same_row))
-        alike = twins > 0.1 * len(left_points)
+        alike = twins > _MIN_TWINS * len(left_points)
     return Matches((left + 0.5) * pixel - 0.5, (right + 0.5) * pixel - 0.5, pixel, alike)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,8 @@ def on_device(array: Array) -> bool:
 def _inspect(name: str, array: Array) -> tuple[Array, tuple[int, ...], np.dtype[Any]]:
     if array is None:
         raise InputError(f"{name} is None; did reading it fail?")
+    if isinstance(array, str | PathLike):
+        raise InputError(f"{name} is a file's name; read the file, and pass the array")
     if (description := describe(array)) is not None:
         return array, *description
     array = np.asarray(array)
@@ -71,7 +74,8 @@ def _checked_mask(name: str, mask: Array | None, layout: Layout) -> Array | None
     # A segmenter's probabilities are non-zero everywhere, so only its user can say where the object ends.
     if isinstance(mask, np.ndarray) and dtype.kind == "f" and np.array_equal(mask, mask.round()):
         return mask != 0
-    raise InputError(f"{name} is {dtype}; pass bool or uint8, such as `{name} > 0.5`")
+    fault = "holds fractions" if isinstance(mask, np.ndarray) and dtype.kind == "f" else f"is {dtype}"
+    raise InputError(f"{name} {fault}; pass bool or uint8, such as `{name} > 0.5`")
 
 
 def _numbers(values: Array) -> NDArray[np.float64]:
@@ -109,7 +113,7 @@ def check_frame(frame: StereoFrame, pixel_format: str) -> tuple[StereoFrame, Lay
     if shape != right_shape:
         raise InputError(f"the eyes differ in size: the left has shape {shape} and the right {right_shape}")
     if on_device(left) != on_device(right):
-        raise InputError("one eye is on a GPU and the other is on the host")
+        raise InputError("one eye is on a GPU and the other is on the host; pass both from one place")
     nv12 = pixel_format == "nv12"
     if len(shape) < 2 or shape[2:] not in ((), PIXEL_FORMATS[pixel_format]) or (nv12 and shape[0] % 3):
         wanted = "(H * 3 / 2, W)" if nv12 else f"(H, W, {PIXEL_FORMATS[pixel_format][0]}), or (H, W) if grey"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.backends.runner import Buffer, Job, Runner
 from engine.crops import Shape
 from engine.resizer import Maps, Resizer, as_maps, scaled
-from export.bundle import LEVEL_PX, LEVELS_MULTIPLE
+from export.vocabulary import LEVEL_PX, LEVELS_MULTIPLE
 
 MAX_PIXELS = 1_000_000  # that are matched
 _MAX_CELLS = 1 << 24  # of the cost volume, which bounds memory whatever the range
@@ -28,8 +28,8 @@ class Search:
 
     def __init__(self, runner: Runner, frame: Shape, low: float, high: float, zoom: float = 1) -> None:
         pixels = frame[0] * frame[1]
-        scale = min(1, (MAX_PIXELS / pixels) ** (1 / 2), LEVEL_PX * (_MAX_CELLS / (pixels * (high - low))) ** (1 / 3))
-        self.shape = scaled(frame, zoom * scale)
+        roomy = LEVEL_PX * (_MAX_CELLS / (pixels * (high - low))) ** (1 / 3)
+        self.shape = scaled(frame, min(zoom * min(1, (MAX_PIXELS / pixels) ** (1 / 2)), roomy))
         self.resizer = Resizer(runner, frame[1], self.shape) if self.shape != frame else None
         scale = self.shape[1] / frame[1]
         self.levels = runner.constant(levels_for(low * scale, high * scale))

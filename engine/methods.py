@@ -12,7 +12,7 @@ from engine.papers.self_guided import SelfGuidedMatcher
 from engine.papers.stereo_net import StereoNetPainter
 from export.catalogue import choose
 
-_DETAIL_ZOOM = 1.3  # as much as keeps `best` within three times the time of SGBM on a CPU
+_DETAIL_ZOOM = 1.6  # more gains little on fine detail, and loses on dim and blank areas
 _PUBLISHED_MATCHERS = {"self-guided": SelfGuidedMatcher, "dispnet": DispNetMatcher}
 
 

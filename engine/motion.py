@@ -21,7 +21,9 @@ _MAX_PATCH_ERROR = 14  # grey levels; above it the tracker has landed on somethi
 _SCALES_PX = 8.0, 3.0, 1.0, 0.4, 0.2, 0.2  # errors beyond these count less and less, round by round
 _INLIER_PX = 1.0
 _MIN_INLIER_SHARE = 0.25  # of the points that have texture; fewer is a cut
-_DAMPING = 1e-5
+_DAMPING, _STIFFNESS = 1e-5, 10
+_DISPARITY_WEIGHT = 4  # beside x and y, whose range is that much wider
+_NEAREST = 1e-3  # of a point's distance now, for one that was behind the camera
 _SAME_GREY = 3  # mean difference under which two featureless frames count as one view
 
 
@@ -54,7 +56,7 @@ def _rigidity() -> Matrix:
     Without it, noise in the disparities passes for those when the camera moves forward.
     """
     terms = np.zeros((3, 11))
-    terms[0, 0] = terms[1, 5] = terms[2, 1] = terms[2, 4] = 10
+    terms[0, 0] = terms[1, 5] = terms[2, 1] = terms[2, 4] = _STIFFNESS
     return terms.T @ terms + _DAMPING * np.eye(11)
 
 
@@ -67,7 +69,10 @@ def _fit(source: Matrix, target: Matrix, shape: tuple[int, ...]) -> tuple[Matrix
     It is solved as a small change to the identity, so that what the points leave open, as on a plane, stays put.
     """
     scale = max(shape) / 2
-    to_unit = np.array([[1, 0, 0, -shape[1] / 2], [0, 1, 0, -shape[0] / 2], [0, 0, 4, 0], [0, 0, 0, scale]]) / scale
+    to_unit = np.array(
+        [[1, 0, 0, -shape[1] / 2], [0, 1, 0, -shape[0] / 2], [0, 0, _DISPARITY_WEIGHT, 0], [0, 0, 0, scale]]
+    )
+    to_unit = to_unit / scale
     points = np.c_[source, np.ones(len(source))] @ to_unit.T
     flow = (target - source[:, :2]) / scale
     design = np.zeros((len(points), 2, 11))
@@ -116,7 +121,7 @@ def exposure_gain(now: Glimpse, before: Glimpse, backward: Matrix) -> float:
     """`Motion.gain`, where the motion is known. Points that change unlike the rest have moved or been hidden."""
     shape, landmarks = now.grey.shape, _landmarks(now)
     projected = landmarks @ backward[:, :3].T + backward[:, 3]
-    found = (projected[:, :2] / projected[:, 3:].clip(1e-3)).astype(np.float32)
+    found = (projected[:, :2] / projected[:, 3:].clip(_NEAREST)).astype(np.float32)
     kept = ((found >= 0) & (found < shape[::-1])).all(1) & _lookup(before.free, found, shape)
     if kept.sum() < _ENOUGH_POINTS:
         return 1.0

@@ -10,12 +10,14 @@ from engine.alignment import Alignment
 from engine.backends.runner import Runner
 from engine.errors import InputError
 from engine.inputs import PIXEL_FORMATS
+from export import bundle
 from export.catalogue import QUALITIES
 
 CHOICES = {
     "quality": ("auto", *QUALITIES),
     "pixel_format": tuple(PIXEL_FORMATS),
     "geometry": ("rectified", "camera"),
+    "precision": bundle.CHOICES,
 }
 _RANGE_SHARE, _MAX_RANGE_SHARE = 0.2, 0.5  # of the width
 _HAND_METRES = 0.3
@@ -39,11 +41,13 @@ class Options:
     geometry: str = "rectified"
     check_frames: bool = True
     trust_eye_order: bool = False
+    precision: str = "auto"
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():
             if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}")
+                hint = "; grey frames need no option" if name == "pixel_format" else ""
+                raise InputError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}{hint}")
         if self.rig is not None and not isinstance(self.rig, Rig):
             raise InputError(f"rig must be a calibration.Rig, such as Rig.load(path), not {self.rig!r}")
         low, high = self.min_disparity, math.inf if self.max_disparity is None else self.max_disparity
@@ -79,5 +83,6 @@ class Options:
             low,
             max(min(high, width), low + 1),
             self.max_disparity is None and key is None,
+            low_is_free=self.min_disparity == 0,
             swapped=bool(rig and rig.swapped),
         )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Window
-from export.bundle import RECORD_CELL, Origin
+from export.vocabulary import RECORD_CELL, Origin
 
 
 class Patch(NamedTuple):

@@ -9,7 +9,7 @@ from engine.backends.runner import Buffer, Job, Window
 from engine.crops import in_cells
 from engine.origins import Patch
 from engine.plate import Plate
-from export.bundle import UNPAINTED, Origin
+from export.vocabulary import UNPAINTED, Origin
 
 _RETOUCH_EVERY = 6  # frames
 
@@ -18,11 +18,11 @@ class Crop(NamedTuple):
     """Both eyes' part of a frame, with what the plate has `found` for it."""
 
     window: Window
-    frames: Buffer
-    masks: Buffer
-    record: Buffer
-    found: Buffer
-    recollection: Buffer
+    frames: Buffer  # (2, h, w, 3)
+    masks: Buffer  # (2, h, w)
+    record: Buffer  # (2, h / 4, w / 4, 2)
+    found: Buffer  # (2, h, w, 3)
+    recollection: Buffer  # (2, h / 4, w / 4, 3): the disparity, grade and gain of what was found
 
 
 class Painter:
@@ -46,9 +46,8 @@ class RealTimePainter(Painter):
         known = {"masks": crop.masks, "recollection": crop.recollection}
         shaky = job.stack([np.array(plate.is_shaky, np.float32)])
         revealed = job.run("reveal", frames=crop.frames, record=crop.record, found=crop.found, shaky=shaky, **known)
-        views, new_record, origins = revealed.values()
-        job.paste(record, new_record, in_cells(crop.window))
-        origins = job.read(origins)
+        job.paste(record, revealed["new_record"], in_cells(crop.window))
+        views, origins = revealed["revealed"], job.read(revealed["origins"])
         retouch = plate.is_shaky or len(plate) % _RETOUCH_EVERY == 0
         if origins.max() >= (Origin.INVENTED if retouch else UNPAINTED):
             views = job.run(self._stage, frames=views, **known)["filled"]

@@ -64,8 +64,10 @@ class Plate:
         tracked = track(now, before)
         return tracked._replace(backward=to_frame @ tracked.backward @ to_glimpse) if tracked else None
 
-    def recall(self, job: Job, window: Window, views: Buffer, **crop: Buffer) -> tuple[Buffer, Buffer]:
-        """The colours found for the `views` in `window`, and their recollection. `crop` is for the `recall` stage."""
+    def recall(
+        self, job: Job, window: Window, views: Buffer, masks: Buffer, record: Buffer, guess: Buffer
+    ) -> tuple[Buffer, Buffer]:
+        """The colours found for the `views` in `window`, and their recollection. All buffers are of that window."""
         frames, archive = self._memory(job)
         job.paste(frames, job.run("swap", frames=views)["swapped"], window._replace(top=0, left=0))
         from_crop = np.eye(4)
@@ -75,7 +77,9 @@ class Plate:
         ranks = (self._born.argsort().argsort() + 1) * usable
         found = job.run(
             "recall",
-            **crop,
+            masks=masks,
+            record=record,
+            guess=guess,
             archive=archive,
             motions=_upload(job, [motions @ from_crop for motions in eyes]),
             keyframes=_upload(job, [ranks, self._gains, (np.arange(self._count) + 1) * self._whole.height]),

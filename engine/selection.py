@@ -69,8 +69,9 @@ class Selection:
             masks = _united(job, found) if found else job.stack([self.blank] * 2)
             return Selected(masks, masks)
         before = job.stack([self.blank] * 2) if self._keyed is None else self._keyed
-        self._keyed, reach = job.run("key", masks=before, **maps, threshold=self._threshold).values()
-        return Selected(_united(job, [*found, self._keyed]), _united(job, [*found, reach]))
+        key = job.run("key", masks=before, **maps, threshold=self._threshold)
+        self._keyed = key["keyed"]
+        return Selected(_united(job, [*found, self._keyed]), _united(job, [*found, key["reach"]]))
 
     def _carry(self, job: Job, stage: str, masks: Buffer, maps: Maps) -> Buffer:
         matched = self._search.resizer.maps(job, maps) if self._search.resizer else maps

@@ -23,7 +23,7 @@ def _own_frame(item: StereoFrame | Sequence[Array]) -> StereoFrame:
     """`item` with its host arrays copied, since a capture loop may reuse them for its next frame."""
     if not isinstance(item, StereoFrame):
         if not hasattr(item, "__len__") or len(item) != 2:
-            raise InputError("a stream's items must be (left, right) pairs or StereoFrames")
+            raise InputError("a stream's items must be (left, right) pairs or StereoFrames, which can also hold masks")
         item = StereoFrame(item[0], item[1])
     fields: dict[str, Any] = {name: value.copy() for name, value in vars(item).items() if isinstance(value, np.ndarray)}
     return replace(item, **fields)
@@ -33,6 +33,8 @@ def overlap(
     items: Iterable[StereoFrame | Sequence[Array]], begin: Callable[[StereoFrame], Pending], depth: int, live: bool
 ) -> Iterator[StereoResult]:
     """Results in order, with up to `depth` frames in flight. No result waits for a frame yet to be captured."""
+    if not isinstance(items, Iterable):
+        raise InputError(f"stream takes an iterable of pairs, such as a generator, not a {type(items).__name__}")
     frames: Iterator[StereoFrame] = map(_own_frame, items)
     if (first := next(frames, None)) is None:
         return

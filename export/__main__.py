@@ -65,6 +65,8 @@ def _reduce(bundle: Bundle, ranges: Ranges, tolerance: float) -> Bundle:
 
 
 def _export(args: argparse.Namespace) -> None:
+    if args.out.is_file():
+        raise ValueError(f"{args.out} is a file, and --out takes a folder")
     if args.tensorrt:  # fail before the slow part
         EngineBuilder()
         layout_for(args.size, "bgr")

@@ -5,17 +5,13 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from enum import IntEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # covers the names and the meaning of every stage's inputs and outputs
 MANIFEST = "manifest.json"
-MASK_CELL = 16  # pixels to a side of the cells that the `locate` stage reports
-RECORD_CELL = 4  # the same for a frame's record in the plate
-LEVEL_PX = 4  # pixels of disparity between the `levels` of a cost volume
-LEVELS_MULTIPLE = 4  # the number of levels is a multiple of this
+_GZIP_LEVEL = 6
 SHIPPED = Path(__file__).parent / "shipped"
 
 Precision = Literal["fp32", "fp16", "int8", "uint8"]  # the last is the CPU's form of INT8
@@ -23,22 +19,13 @@ PRECISIONS: tuple[Precision, ...] = "fp32", "fp16"  # which every bundle has
 CHOICES = "auto", "fp32", "fp16", "int8"
 
 
-def stored_graph(stage: str, precision: Precision, graph: bytes, packed: bool = False) -> tuple[str, bytes]:
-    """The name and the contents of a graph's file."""
-    name = f"{stage}.{precision}.onnx"
-    return (f"{name}.gz", gzip.compress(graph, 6, mtime=0)) if packed else (name, graph)
-
-
-class Origin(IntEnum):
-    """Where a pixel of a result came from."""
-
-    CAMERA = 0
-    EARLIER_FRAME = 1
-    OTHER_EYE = 2
-    INVENTED = 3
-
-
-UNPAINTED = Origin.INVENTED + 1  # what the `reveal` stage calls the part of a hole that has yet to be invented
+def stored_graphs(
+    stage: str, graphs: Mapping[Precision, bytes], packed: bool = False
+) -> tuple[dict[str, str], dict[str, bytes]]:
+    """The name of each graph's file, and the contents of each file."""
+    names: dict[str, str] = {precision: f"{stage}.{precision}.onnx{'.gz' * packed}" for precision in graphs}
+    files = {names[p]: gzip.compress(graph, _GZIP_LEVEL, mtime=0) if packed else graph for p, graph in graphs.items()}
+    return names, files
 
 
 class BundleError(ValueError):
@@ -96,8 +83,9 @@ class Bundle:
         try:
             manifest = json.loads(path.read_bytes())
             version = manifest["format_version"]
-            if version > FORMAT_VERSION:
-                raise BundleError(f"{folder} is a bundle of format {version}; upgrade stereofill to open it")
+            if version != FORMAT_VERSION:
+                advice = "upgrade stereofill to open it" if version > FORMAT_VERSION else "export its checkpoints again"
+                raise BundleError(f"{folder} is a bundle of format {version}; {advice}")
             stages = {
                 name: Stage(**{**stage, "inputs": {key: Port(**port) for key, port in stage["inputs"].items()}})
                 for name, stage in manifest["stages"].items()
@@ -123,25 +111,27 @@ class Bundle:
         """A stage's ONNX graph, with its sizes free. An FP16 graph that is not stored is derived from the FP32 one."""
         if name := self.stages[stage].graphs.get(precision):
             return gzip.decompress(self.read(name)) if name.endswith(".gz") else self.read(name)
+        if precision != "fp16":
+            raise BundleError(f"{self.folder} has no {precision} graph of {stage}; export it with --ranges")
         from export.precision import to_fp16  # imports onnx, which the CPU path can start without
 
         return to_fp16(self.graph(stage))
 
     def in_precision(self, choice: str) -> "Bundle":
-        if choice not in CHOICES:
-            raise BundleError(f"precision must be one of {', '.join(CHOICES)}, not {choice!r}")
-        if choice == "int8":
-            self._need("uint8")
+        """`choice` is one of `CHOICES`."""
         return replace(self, choice=choice)
 
-    def _need(self, precision: Precision) -> None:
-        if not any(precision in stage.graphs for stage in self.stages.values()):
-            raise BundleError(f"{self.folder} has no INT8 graphs for this device; see `python -m export --ranges`")
+    def check_precision(self, on_gpu: bool) -> None:
+        wanted = "int8" if on_gpu else "uint8"
+        if self.choice == "int8" and not any(wanted in stage.graphs for stage in self.stages.values()):
+            raise BundleError(
+                f"{self.folder} has no INT8 graphs for this device; make them with `python -m calibration ranges`, "
+                "and then `python -m export --ranges`"
+            )
 
     def gpu_precision(self, stage: str) -> Precision:
         """Which of a stage's graphs a GPU runs: FP16, unless another was chosen and is there."""
         if self.choice == "int8":
-            self._need("int8")
             return "int8" if "int8" in self.stages[stage].graphs else "fp16"
         return "fp32" if self.choice == "fp32" else "fp16"
 
@@ -170,9 +160,20 @@ class Bundle:
         }
         files = {**files, MANIFEST: (json.dumps(manifest, indent=1) + "\n").encode()}
         folder.mkdir(parents=True, exist_ok=True)
+        stale = _graph_files(folder).difference(files)
         with TemporaryDirectory(prefix=".partial", dir=folder) as scratch:
             for name, contents in files.items():
                 Path(scratch, name).write_bytes(contents)
             for name in files:
                 Path(scratch, name).replace(folder / name)
+        for name in stale:
+            (folder / name).unlink()
         return cls(folder, stages, digests, provenance)
+
+
+def _graph_files(folder: Path) -> set[str]:
+    """Those of the bundle in `folder`, if it holds one."""
+    try:
+        return {path.name for path in folder.glob("*.onnx*")}.intersection(Bundle.open(folder).sha256)
+    except BundleError:
+        return set()

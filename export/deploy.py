@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from export.bundle import PRECISIONS, SHIPPED, Bundle, BundleError, stored_graph
+from export.bundle import PRECISIONS, SHIPPED, Bundle, BundleError, stored_graphs
 from export.catalogue import QUALITIES, ROLES, Model, stages_with
 from export.reduction import Graphs, amend
 
@@ -26,7 +26,7 @@ def export_bundle(folder: Path, choices: Mapping[str, str | Path]) -> Bundle:
             models |= {named[name]: None for name in ([choice] if choice else QUALITIES) if name in named}
     if ROLES["depth"]["best"] not in models:
         if "detail" in choices:
-            raise BundleError("--detail is the second pass of the `best` depth model, which this bundle would not hold")
+            raise BundleError("--detail is the second pass of the `best` depth model; drop it, or use --depth best")
         del models[ROLES["detail"]["best"]]
     shipped = Bundle.open()
     unchanged = stages_with((model for model, path in models.items() if not path), shipped.stages)
@@ -43,7 +43,7 @@ def export_bundle(folder: Path, choices: Mapping[str, str | Path]) -> Bundle:
         for name in unchanged
         if shipped.stages[name].prefers_int8
     }
-    return amend(bundle, quantised, quantised, folder)
+    return amend(bundle, quantised, preferred=quantised.keys(), folder=folder)
 
 
 def _has_pytorch() -> bool:
@@ -64,7 +64,7 @@ def _model_in(checkpoint: Path, role: str) -> Model:
 def _derive(source: Bundle, models: list[Model], folder: Path) -> Bundle:
     stages, files = {}, {model.checkpoint: source.read(model.checkpoint) for model in models}
     for name in stages_with(models, source.stages):
-        stored = {precision: stored_graph(name, precision, source.graph(name, precision)) for precision in PRECISIONS}
-        stages[name] = replace(source.stages[name], graphs={precision: file for precision, (file, _) in stored.items()})
-        files |= dict(stored.values())
+        names, contents = stored_graphs(name, {precision: source.graph(name, precision) for precision in PRECISIONS})
+        stages[name] = replace(source.stages[name], graphs=names)
+        files |= contents
     return Bundle.create(folder, stages, files, {model.key: source.provenance[model.key] for model in models})

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from export.bundle import RECORD_CELL, Port
+from export.bundle import Port
+from export.vocabulary import RECORD_CELL
 from train.data.demo import covered
 from train.data.scenes import random_object, random_scene
 from train.models.recall import INVENTED, REVEALED, SEEN

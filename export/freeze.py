@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from export.graphs import replace_body
+
 _LARGEST_FOLD = 1 << 16  # elements; a larger tensor, such as a broadcast index, is cheaper to compute than to load
 
 
@@ -34,11 +36,9 @@ def freeze(graph: bytes, sizes: Mapping[str, int]) -> bytes:
             nodes.append(node)
 
     inputs = [value for value in body.input if value.name in needed]
-    for field in ("input", "node", "initializer", "value_info"):
-        body.ClearField(field)
+    body.ClearField("input")
     body.input.extend(inputs)
-    body.node.extend(reversed(nodes))
-    body.initializer.extend(tensor for name, tensor in folder.constants.items() if name in needed)
+    replace_body(body, reversed(nodes), folder.constants.values())
     for output in body.output:
         output.type.CopyFrom(folder.types[output.name])
     return model.SerializeToString()

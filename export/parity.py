@@ -1,10 +1,11 @@
 """Checking exported graphs against PyTorch."""
 
-from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
+from torch.overrides import TorchFunctionMode
 
 from export.bundle import BundleError, Precision
 from export.stages.base import StageModule
@@ -31,19 +32,28 @@ def differing_share(module: StageModule, graph: bytes) -> float:
     return max(shares)
 
 
+class _Peaks(TorchFunctionMode):
+    """Notes the largest value that any convolution gives, whether a module calls it or not."""
+
+    largest = 0.0
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), options: Any = None) -> Any:
+        result = function(*args, **(options or {}))
+        if function in (torch.conv2d, torch.conv_transpose2d):
+            self.largest = max(self.largest, float(result.abs().max()))
+        return result
+
+
 def peak_activation(module: StageModule) -> float:
-    """The largest value that a convolution gives. ONNX Runtime's CPU kernels widen FP16, so they show no overflow."""
-    peaks = [0.0]
-    layers = (layer for layer in module.modules() if isinstance(layer, torch.nn.Conv2d))
-    with ExitStack() as hooks, torch.no_grad():
-        for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(lambda _, __, out: peaks.append(float(out.abs().max()))))
+    """ONNX Runtime's CPU kernels widen FP16, so they show no overflow."""
+    with torch.no_grad(), (peaks := _Peaks()):
         module(*map(torch.from_numpy, module.example(*_CASES[0], seed=0).values()))
-    return max(peaks)
+    return peaks.largest
 
 
 def check_parity(name: str, module: StageModule, graph: bytes, precision: Precision) -> float:
     share = differing_share(module, graph)
     if share > ALLOWED_SHARE[precision]:
-        raise BundleError(f"the {precision} graph of {name} differs from PyTorch in {share:.1%} of its values")
+        fault = f"the {precision} graph of {name} differs from PyTorch in {share:.1%} of its values"
+        raise BundleError(f"{fault}; if that stage's code has changed, run `python -m export.renew`")
     return round(share, 5)

@@ -4,11 +4,11 @@ FP16 starts at a convolution or a matrix product and ends at the first operator 
 in it. Disparities and coordinates pass through neither, so they stay FP32: FP16 steps are 0.5 px above 512.
 """
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 import onnx
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+
+from export.graphs import Bounds, replace_body
 
 FP16_CEILING = 65504 / 8  # leaves room for frames with more contrast
 _ALWAYS_HALF = {"Conv", "ConvTranspose", "MatMul"}
@@ -22,7 +22,7 @@ _FOLLOW_FIRST = {
 }
 
 
-def to_fp16(graph: bytes, bounds: Mapping[str, Sequence[float]] | None = None) -> bytes:
+def to_fp16(graph: bytes, bounds: Bounds | None = None) -> bytes:
     """The same graph with its heavy operators in FP16, but for those whose tensors' `bounds` come near its limit.
 
     Inputs and outputs keep their types and their free sizes.
@@ -56,13 +56,7 @@ class _Converter:
             self._rewrite(node)
         for output in graph.output:
             self._operand(output.name, half=False)
-
-        used = {name for node in self._nodes for name in node.input} | {output.name for output in graph.output}
-        weights = [tensor for name, tensor in self._weights.items() if name in used]
-        for field in ("node", "initializer", "value_info"):
-            graph.ClearField(field)
-        graph.node.extend(self._nodes)
-        graph.initializer.extend(weights)
+        replace_body(graph, self._nodes, self._weights.values())
 
     def _rewrite(self, node: NodeProto) -> None:
         half = self._runs_in_half(node)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from export.bundle import Bundle, Precision, stored_graph
+from export.bundle import Bundle, Precision, stored_graphs
+from export.graphs import Bounds
 from export.int8 import to_int8, to_uint8
-from export.int8.plan import Bounds
 from export.precision import to_fp16
 
 Graphs = Mapping[str, Mapping[Precision, bytes]]  # by stage
@@ -25,12 +25,12 @@ def reduced_graphs(source: Bundle, ranges: Mapping[str, Bounds], int8: Collectio
 
 def amend(source: Bundle, graphs: Graphs, preferred: Collection[str], folder: Path, packed: bool = False) -> Bundle:
     """`source`, with these as the only reduced graphs of their stages. `preferred` stages prefer INT8."""
-    files, stages = {name: source.read(name) for name in source.sha256}, dict(source.stages)
+    stages, new = dict(source.stages), dict[str, bytes]()
     for name, forms in graphs.items():
-        stored = {precision: stored_graph(name, precision, graph, packed) for precision, graph in forms.items()}
-        names = {"fp32": stages[name].graphs["fp32"]} | {precision: file for precision, (file, _) in stored.items()}
-        for unused in {*stages[name].graphs.values()}.difference(names.values()):
-            del files[unused]
-        files |= dict(stored.values())
+        names, contents = stored_graphs(name, forms, packed)
+        names = {"fp32": stages[name].graphs["fp32"], **names}
         stages[name] = replace(stages[name], graphs=names, prefers_int8=name in preferred)
-    return Bundle.create(folder, stages, files, source.provenance)
+        new |= contents
+    used = {file for stage in stages.values() for file in (*stage.graphs.values(), stage.checkpoint)}
+    kept = {file: source.read(file) for file in source.sha256 if file in used}
+    return Bundle.create(folder, stages, kept | new, source.provenance)

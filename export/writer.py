@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from export.bundle import Bundle, BundleError, Precision, Stage, stored_graph
+from export.bundle import Bundle, BundleError, Precision, Stage, stored_graphs
 from export.catalogue import Model, stages_with
 from export.parity import check_parity, peak_activation
 from export.precision import FP16_CEILING, to_fp16
@@ -44,14 +44,14 @@ def write_bundle(
         graphs: dict[Precision, bytes] = {"fp32": traced.get(name) or to_onnx(module)}
         graphs["fp16"] = to_fp16(graphs["fp32"]) if _fits_fp16(name, module) else graphs["fp32"]
         if packed and graphs["fp16"] is graphs["fp32"]:
-            raise BundleError(f"{name} cannot be packed: the FP16 graph that would be derived from it could overflow")
-        stored = {p: stored_graph(name, p, graph, packed) for p, graph in graphs.items() if p == "fp32" or not packed}
+            raise BundleError(f"{name} could overflow in the FP16 graph that would be derived for it; retrain it")
+        names, contents = stored_graphs(name, {"fp32": graphs["fp32"]} if packed else graphs, packed)
         stages[name] = Stage(
             inputs=module.inputs,
             outputs=list(module.outputs),
-            graphs={precision: file for precision, (file, _) in stored.items()},
+            graphs=names,
             checkpoint=owners[name].checkpoint if name in owners else None,
             parity={precision: check_parity(name, module, graph, precision) for precision, graph in graphs.items()},
         )
-        files |= dict(stored.values())
+        files |= contents
     return Bundle.create(folder, stages, files, {model.key: read_record(path) for model, path in checkpoints.items()})

@@ -15,10 +15,12 @@ TORCH_FREE_EXPORT = (
     "engine_cache",
     "freeze",
     "precision",
+    "graphs",
     "int8",
     "reduction",
     "tensorrt",
     "uint8",
+    "vocabulary",
 )
 ALLOWED = {
     "calibration": (),

@@ -5,13 +5,14 @@ side by side never wait, and share no memory.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Arrays, Program
+from engine.threads import side_by_side
 
 MIN_HEIGHT = 320  # px; in a lower frame the overlap costs what the split gains
 _OVERLAP = 32  # px that each band sees beyond the middle
@@ -20,7 +21,10 @@ _SAME_SURFACE_PX = 3.0
 
 
 def join(upper: Sequence[NDArray[Any]], lower: Sequence[NDArray[Any]], shared: int) -> list[NDArray[Any]]:
-    """Two bands' disparity and confidence, of which `shared` rows overlap. One fades into the other on one surface."""
+    """From two bands' (2, rows, W) disparity and confidence, of which `shared` rows overlap.
+
+    On one surface a band fades into the other over the middle half of those rows. Between two, it ends at the middle.
+    """
     fade = np.linspace(-0.5, 1.5, shared, dtype=np.float32).clip(0, 1)[:, None]
     agreed = np.abs(lower[0][:, :shared] - upper[0][:, -shared:]) < _SAME_SURFACE_PX
     share = np.where(agreed, fade, fade.round())
@@ -35,11 +39,12 @@ def in_bands(load: Callable[[Mapping[str, int]], Program], sizes: Mapping[str, i
     middle = round(sizes["height"] / 2 / _ALIGNMENT) * _ALIGNMENT
     end, start = middle + _OVERLAP, middle - _OVERLAP
     above, below = (load({**sizes, "height": rows}) for rows in (end, sizes["height"] - start))
-    helper = ThreadPoolExecutor(1, "stereofill-band")
 
     def run(inputs: Arrays) -> list[NDArray[Any]]:
-        lower = helper.submit(below, {**inputs, "frames": inputs["frames"][:, start:]})
-        upper = above({**inputs, "frames": inputs["frames"][:, :end]})
-        return join(upper, lower.result(), 2 * _OVERLAP * upper[0].shape[1] // end)
+        upper, lower = side_by_side(
+            partial(above, {**inputs, "frames": inputs["frames"][:, :end]}),
+            partial(below, {**inputs, "frames": inputs["frames"][:, start:]}),
+        )
+        return join(upper, lower, 2 * _OVERLAP * upper[0].shape[1] // end)
 
     return run

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.backends.onnxruntime_cpu import onnxruntime_loader
+from engine.backends.onnxruntime_cpu import onnxruntime_loader, precision_of
 from engine.backends.runner import Arrays, Loader, Program, Runner, Window
 from engine.errors import BackendError, InputError
 from engine.frame import Array
@@ -20,8 +20,8 @@ class CpuRunner:
     frames_in_flight = 1
     fixed_shapes = False
 
-    def __init__(self, backend: str, bundle: Bundle, load: Loader) -> None:
-        self.name = f"{backend} on the CPU"
+    def __init__(self, backend: str, bundle: Bundle, load: Loader, precision: str = "fp32") -> None:
+        self.name, self.precision = f"{backend} on the CPU", precision
         self.bundle, self._load = bundle, load
         self._programs: dict[tuple[str, frozenset[tuple[str, int]]], Program] = {}
 
@@ -75,7 +75,8 @@ def _part(images: NDArray[Any], window: Window) -> NDArray[Any]:
 
 
 def onnxruntime_runner(bundle: Bundle) -> Runner:
-    return CpuRunner("onnxruntime", bundle, onnxruntime_loader(bundle))
+    used = {precision_of(bundle, stage) for stage in bundle.stages}
+    return CpuRunner("onnxruntime", bundle, onnxruntime_loader(bundle), "int8" if "uint8" in used else used.pop())
 
 
 def torch_runner(bundle: Bundle) -> Runner:

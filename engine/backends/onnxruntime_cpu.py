@@ -8,9 +8,10 @@ import cv2
 from engine.backends.bands import MIN_HEIGHT, in_bands
 from engine.backends.opencv_stages import OPENCV_STAGES
 from engine.backends.runner import Loader, Program
-from export.bundle import Bundle
+from export.bundle import Bundle, Precision
 
 _AVX512_VNNI = 23  # OpenCV's number for the instructions with which INT8 was measured to be faster
+_ERRORS_ONLY = 3
 _MAX_THREADS = 8  # the stages are too small to use more
 # Many small operators, for which waking every core costs more than it gains. `complete` also runs beside the host.
 _LIGHT = {"steady", "resize_depth", "carry_right", "carry_left", "locate", "complete", "recall", "uncover", "reveal"}
@@ -22,7 +23,7 @@ def _session(graph: bytes, outputs: list[str], threads: int, sizes: Mapping[str,
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
+    options.log_severity_level = _ERRORS_ONLY
     options.enable_mem_pattern = False  # it would hold a second block for each shape, and is no faster
     options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # which keeps more in the caches
     options.intra_op_num_threads = threads
@@ -35,17 +36,22 @@ def _session(graph: bytes, outputs: list[str], threads: int, sizes: Mapping[str,
     return partial(session.run, outputs)
 
 
+def precision_of(bundle: Bundle, stage: str) -> Precision:
+    return bundle.cpu_precision(stage, fast_int8=cv2.checkHardwareSupport(_AVX512_VNNI))
+
+
 def onnxruntime_loader(bundle: Bundle) -> Loader:
+    bundle.check_precision(on_gpu=False)
     cores = min(cv2.getNumberOfCPUs(), _MAX_THREADS)  # which heeds a container's quota
     half = max(cores // 2, 1)
 
     def load(name: str, sizes: Mapping[str, int]) -> Program:
         if name in OPENCV_STAGES:
             return OPENCV_STAGES[name]
-        stage, precision = bundle.stages[name], bundle.cpu_precision(name, cv2.checkHardwareSupport(_AVX512_VNNI))
+        stage, precision = bundle.stages[name], precision_of(bundle, name)
         session = partial(_session, bundle.graph(name, precision), stage.outputs)
         if precision == "uint8" and name.startswith("depth_") and sizes.get("height", 0) >= MIN_HEIGHT:
-            return in_bands(partial(session, half), sizes)
+            return in_bands(partial(session, half), sizes)  # even on one core, so that results do not depend on that
         return session(half if name in _LIGHT else cores, sizes)
 
     return load

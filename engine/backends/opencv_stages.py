@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Arrays, Program
+from export.vocabulary import COMPOSITE_PX
 
 Image: TypeAlias = NDArray[Any]
 
-_COMPOSITE_REACH = np.ones((5, 5), np.uint8)
+_COMPOSITE_REACH = np.ones((2 * COMPOSITE_PX + 1,) * 2, np.uint8)
 
 
 def _remap(source: str, interpolation: int, inputs: Arrays) -> list[Image]:

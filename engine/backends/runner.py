@@ -58,6 +58,9 @@ class Runner(Protocol):
     name: str
     """The backend and its device, for people."""
 
+    precision: str
+    """The narrowest in which any of its stages runs: "fp32", "fp16" or "int8"."""
+
     bundle: Bundle
 
     frames_in_flight: int

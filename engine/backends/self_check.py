@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from engine.backends.cuda.driver import reporting
 from engine.backends.runner import Arrays
 from export.bundle import Bundle, Stage
+from export.vocabulary import SEEN
 
 _TOLERANCE = 0.03  # of an output's largest value
 _OUTLIERS = 0.05  # share of values that may be further off: where two matches nearly tie, FP16 may pick the other
 _WALL, _BOX = 4, 10  # disparities, px
-_SEEN = 3  # the grade of what no mask hides
 
 
 def find_fault(bundle: Bundle, stage: str, sizes: Mapping[str, int], run: Callable[[Arrays], Arrays]) -> str | None:
@@ -66,7 +66,7 @@ def _setting(name: str, shape: tuple[int, ...], sizes: Mapping[str, int], scene:
         "disparities": _WALL + np.arange(count),
         "keyframes": [np.arange(count) + 1, np.ones(count), np.full(count, height)],
         "motions": np.eye(4) + 1.5 * np.eye(4, k=3),
-        "archive": [_WALL, _SEEN],
+        "archive": [_WALL, SEEN],
         "last_disparity": _WALL + 1,
         "glance": 128,
         "last_glance": 128,
@@ -92,7 +92,7 @@ def _scene(height: int, width: int, random: np.random.Generator) -> Arrays:
         "masks": masks,
         "disparity": disparity,
         "confidence": np.ones(masks.shape),
-        "record": np.stack([disparity, _SEEN * ~masks], -1),
+        "record": np.stack([disparity, SEEN * ~masks], -1),
         "guess": np.full((*masks.shape, 1), _WALL),
-        "recollection": np.stack(np.broadcast_arrays(_WALL, _SEEN * ~masks, 1), -1),
+        "recollection": np.stack(np.broadcast_arrays(_WALL, SEEN * ~masks, 1), -1),
     }

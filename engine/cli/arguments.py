@@ -9,7 +9,6 @@ from engine.backends.selection import BACKENDS
 from engine.options import CHOICES
 from engine.sinks.views import VIEWS
 from engine.sources import LAYOUTS
-from export import bundle
 
 _NEEDS = {"invert-mask": "mask", "unit": "calibration", "remove-nearer-than": "calibration"}
 
@@ -75,7 +74,7 @@ def _parser() -> _Parser:
     add("--backend", choices=BACKENDS, default="auto")
     add("--device", type=_device, default=0, metavar="N|cpu", help="which GPU, or none")
     add("--models", type=Path, metavar="DIR", help="a folder from `python -m export`")
-    add("--precision", choices=bundle.CHOICES, default="auto", help="default: fp16 on a GPU, else fp32")
+    add("--precision", choices=CHOICES["precision"], default="auto", help="default: the fastest for the device")
     add("--max-disparity", type=int, metavar="PX", help="default: follows the frame width and the rig")
     add("--min-disparity", type=int, default=0, metavar="PX", help="negative for converged cameras")
     return parser

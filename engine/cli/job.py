@@ -48,7 +48,8 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
         source = replace(opened, frames=frames)
         outputs = plan_outputs(args, source, view)
         with recorder.recording(outputs), _build_engine(args, rig, source) as stereo:
-            log.info("Reading %dx%d an eye, %s", *source.size, source.layout)
+            in_two = len(args.video or args.camera) == 2
+            log.info("Reading %dx%d an eye, %s", *source.size, "from two sources" if in_two else source.layout)
             if source.length != 1:  # a still has no later frames to keep quick
                 stereo.warmup(source.size)
             stereo.track(args.box)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.backends.runner import Buffer, Job, Runner, Window
 from engine.crops import Shape
 from engine.painting import Painter
-from export.bundle import MASK_CELL
+from export.vocabulary import MASK_CELL
 
 _MAX_BOXES = 8  # which bounds a frame's time
 

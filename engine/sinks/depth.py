@@ -43,8 +43,10 @@ class FixedPoint:
         fits = (scaled >= 0) & (scaled <= 65535)
         if not self._warned and (np.isfinite(values) & ~fits).any():
             self._warned = True
-            message = "A 16-bit PNG holds 0 to %.1f %s: other values are written as 0 (.npy and .pfm keep them)"
-            log.warning(message, 65535 / self._scale, self._unit)
+            message = (
+                "A 16-bit PNG holds 0 to %.1f %s: %.0f%% of a frame is outside, and is written as 0 (.npy keeps it)"
+            )
+            log.warning(message, 65535 / self._scale, self._unit, 100 * np.mean(~fits))
         return np.where(fits, np.maximum(scaled, 1), 0).astype(np.uint16)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from engine.frame import StereoFrame
 from engine.result import StereoResult
 from engine.sources.layout import Image
-from export.bundle import Origin
+from export.vocabulary import Origin
 
 VIEWS = "plain", "compare", "anaglyph", "origins"
 

@@ -24,9 +24,9 @@ EyeMasks = tuple[Image, Image | None]
 class Masks:
     """Masks from a picture, a folder or a clip, drawn on the left eye or on the whole packed frame."""
 
-    def __init__(self, path: Path, invert: bool = False) -> None:
-        self._path, self._invert = path, invert
-        self._masks = enumerate(read_masks(path))
+    def __init__(self, path: Path | str, invert: bool = False) -> None:
+        self._path, self._invert = Path(path), invert
+        self._masks = enumerate(read_masks(self._path))
         self._last: tuple[Image, Shape, EyeMasks] | None = None
         self._packed: bool | None = None
         self._marked = self._warned = False

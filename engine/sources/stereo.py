@@ -29,13 +29,16 @@ class StereoSource:
 
 
 def open_files(
-    paths: Sequence[Path], layout: Layout | None = None, swap: bool = False, masks: Masks | None = None
+    paths: Path | str | Sequence[Path | str],
+    layout: Layout | None = None,
+    swap: bool = False,
+    masks: Masks | None = None,
 ) -> StereoSource:
     """Opens one packed clip, folder or still, or a left and a right one.
 
     `layout` overrides the packing that metadata or content gives, and `swap` reverses the order of the eyes.
     """
-    media, *right = map(open_media, paths)
+    media, *right = (open_media(Path(path)) for path in ([paths] if isinstance(paths, Path | str) else paths))
     layout = (layout or Layout()) if right else _packing(media, layout)
     layout = replace(layout, right_first=layout.right_first != swap)
     frames, size = stereo_frames(pair_files(media, *right) if right else media.read(), layout, masks)

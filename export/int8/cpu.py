@@ -10,13 +10,16 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from export.int8.plan import LIMITERS, Bounds, Plan, attributes, operands
+from export.graphs import Bounds, replace_body
+from export.int8.plan import LARGEST_INT8, LARGEST_UINT8, LIMITERS, SMALLEST_STEP, Plan, attributes, operands
 
 _CONTRIB = "com.microsoft"
+_LARGEST_BIAS = 2**30  # which leaves a 32-bit sum room for the products
 _TO_LAST, _TO_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 
 
 def to_uint8(graph: bytes, bounds: Bounds) -> bytes:
+    """The same graph, with the same inputs and outputs, for activations within `bounds`."""
     model = onnx.load_from_string(graph)
     _Converter(model.graph, Plan(model.graph, bounds)).convert()
     model.opset_import.append(helper.make_opsetid(_CONTRIB, 1))
@@ -30,7 +33,7 @@ def _bytes(name: str) -> str:
 def _kernel_steps(kernel: NDArray[Any]) -> NDArray[Any]:
     """For each output channel. Without VNNI, x86 sums two inputs' products in 16 bits, so pairs must fit as well."""
     pairs = np.add.reduceat(kernel, np.arange(0, kernel.shape[1], 2), axis=1)
-    return np.abs(np.concatenate([kernel, pairs], 1)).max(axis=(1, 2, 3)) / 127
+    return np.abs(np.concatenate([kernel, pairs], 1)).max(axis=(1, 2, 3)) / LARGEST_INT8
 
 
 class _Converter:
@@ -58,13 +61,7 @@ class _Converter:
                 self._nodes[node.output[0]] = node
         for name in self._plan.outputs.intersection(output.name for output in graph.output):
             self._dequantise(name)
-
-        used = {name for node in self._nodes.values() for name in node.input}
-        weights = [tensor for tensor in (*graph.initializer, *self._constants) if tensor.name in used]
-        for field in ("node", "initializer", "value_info"):
-            graph.ClearField(field)
-        graph.node.extend(self._nodes.values())
-        graph.initializer.extend(weights)
+        replace_body(graph, self._nodes.values(), [*graph.initializer, *self._constants])
 
     def _emit(self, operator: str, inputs: list[str], output: str, **settings: Any) -> str:
         self._nodes.setdefault(output, helper.make_node(operator, inputs, [output], f"{output}.node", **settings))
@@ -75,7 +72,7 @@ class _Converter:
         return self._constants[-1].name
 
     def _step(self, name: str) -> float:
-        return float(np.ptp(self._plan.span(name))) / 255
+        return float(np.ptp(self._plan.span(name))) / LARGEST_UINT8
 
     def _grid(self, name: str) -> list[str]:
         """The step and the zero point."""
@@ -108,7 +105,7 @@ class _Converter:
     def _conv(self, node: NodeProto) -> None:
         source, output, kernel = node.input[0], node.output[0], self._plan.weight(node.input[1])
         bias = self._plan.weight(node.input[2]) / self._step(source) if node.input[2:] else np.zeros(len(kernel))
-        steps = np.maximum(_kernel_steps(kernel), np.abs(bias) / 2**30).clip(1e-8)  # the bias has 32 bits
+        steps = np.maximum(_kernel_steps(kernel), np.abs(bias) / _LARGEST_BIAS).clip(SMALLEST_STEP)
         rounded = self._constant(np.round(kernel / steps[:, None, None, None]), np.int8)
         weights = rounded, self._constant(steps, np.float32), self._constant(0, np.int8)
         inputs = [*self._quantised(source), *weights, *self._grid(output)]

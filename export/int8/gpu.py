@@ -5,12 +5,12 @@ import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto, helper, numpy_helper
 
-from export.int8.plan import LIMITERS, Bounds, Plan, operands
-
-_LARGEST = 127
+from export.graphs import Bounds
+from export.int8.plan import LARGEST_INT8, LIMITERS, SMALLEST_STEP, Plan, operands
 
 
 def to_int8(graph: bytes, bounds: Bounds) -> bytes:
+    """The same graph, with each operand of an eight-bit operator rounded to a range that holds its `bounds`."""
     model = onnx.load_from_string(graph)
     body = model.graph
     plan = Plan(body, bounds)
@@ -30,10 +30,10 @@ def to_int8(graph: bytes, bounds: Bounds) -> bytes:
     for node in body.node:
         if node.output[0] in plan.outputs and node.op_type not in LIMITERS:  # which fuse with the operator before
             for index, name in enumerate(operands(node)):
-                node.input[index] = rounded(name, np.array(np.abs(plan.span(name)).max() / _LARGEST, np.float32))
+                node.input[index] = rounded(name, np.array(np.abs(plan.span(name)).max() / LARGEST_INT8, np.float32))
             if node.op_type == "Conv":
                 peaks = np.abs(plan.weight(node.input[1])).max(axis=(1, 2, 3))
-                node.input[1] = rounded(node.input[1], peaks.clip(1e-8) / _LARGEST, axis=0)
+                node.input[1] = rounded(node.input[1], (peaks / LARGEST_INT8).clip(SMALLEST_STEP), axis=0)
         nodes.append(node)
     body.ClearField("node")
     body.node.extend(nodes)

@@ -9,13 +9,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from export.bundle import MASK_CELL, Port
+from export.bundle import Port
 from export.stages.base import FRAMES, MAPS, MASKS, StageModule, cells, interleave, planes, to_views
+from export.vocabulary import MASK_CELL
 from train.models.blocks import repeat_rows
 from train.models.completion import CompletionNet, complete, spoiled
 from train.models.imaging import eye_signs, magnify, shrink, shrink_mask
 from train.models.recall import CELL, RECALLED, REVEALED, SEEN, recall
 from train.models.reveal import hidden_by, seen_by_other_eye
+
+_CUBIC_PX = 2  # how far a sample reaches
 
 
 class Locate(StageModule):
@@ -51,7 +54,7 @@ def _grid(place: Tensor, height: Tensor, masks: Tensor) -> Tensor:
     across, down, top = place.split(1, 1)
     y, x = (torch.arange(size, device=masks.device).float() for size in masks.shape[1:])
     start = y[::CELL, None] + down
-    down = torch.where((start < 2) | (start > height - CELL - 2), down.round(), down)
+    down = torch.where((start < _CUBIC_PX) | (start > height - CELL - _CUBIC_PX), down.round(), down)
 
     def taller(part: Tensor) -> Tensor:
         return repeat_rows(part.squeeze(1), CELL, masks.shape[1])[:, None]

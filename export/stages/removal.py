@@ -5,8 +5,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from export.bundle import UNPAINTED, Origin, Port
+from export.bundle import Port
 from export.stages.base import FRAMES, MASKS, StageModule, cells, interleave, planes, to_bytes, to_views, to_weights
+from export.vocabulary import UNPAINTED, Origin
 from train.models.fill import FillNet, WideFillNet
 from train.models.imaging import magnify, shrink_mask
 from train.models.invention import invent

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from export.bundle import Port
 from export.stages.base import FRAMES, MASKS, StageModule, to_frames, to_views, to_weights
+from export.vocabulary import COMPOSITE_PX
 from train.models.imaging import as_number, dilate, swap_eyes
 
 GRID = Port("float32", (2, 2, "height", "width"))
@@ -53,11 +54,11 @@ class Swap(StageModule):
 
 
 class Composite(StageModule):
-    """`frames` within 2 px of the masks, and `original` elsewhere."""
+    """`frames` in and just around the masks, and `original` elsewhere."""
 
     inputs: ClassVar = {"original": FRAMES, "frames": FRAMES, "masks": MASKS}
     outputs: ClassVar = {"composited": 0}
 
     def forward(self, original: Tensor, frames: Tensor, masks: Tensor) -> tuple[Tensor, ...]:
         views = to_views(original)
-        return (to_frames(views + dilate(to_weights(masks), 2) * (to_views(frames) - views)),)
+        return (to_frames(views + dilate(to_weights(masks), COMPOSITE_PX) * (to_views(frames) - views)),)

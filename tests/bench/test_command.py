@@ -12,6 +12,7 @@ import pytest
 from bench import arguments, checks
 from bench.__main__ import main
 from bench.report import Report, Row
+from engine import StereoEngine
 
 TINY = ["--device", "cpu", "--sizes", "128x96", "--clips", "1", "--frames", "3"]
 
@@ -26,7 +27,10 @@ def out(tmp_path_factory):
 def test_every_row_has_latency_and_accuracy(out):
     report = Report.load(out / "results.json")
     assert {"cpu", "cores", "gpu", "opencv", "onnxruntime"} <= report.machine.keys()
-    assert [row.system for row in report.rows] == ["fast, onnxruntime on the CPU", "OpenCV BM + Telea"]
+    assert [row.system for row in report.rows] == [
+        f"fast {StereoEngine(device='cpu').precision}, onnxruntime on the CPU",
+        "OpenCV BM + Telea",
+    ]
     for row in report.rows:
         assert row.workload == "128x96, 32 disparities, 6% hole"
         assert {"p99 ms", "frames/s", "first frame ms", "bad-2 %", "hole SSIM", "flicker"} <= row.figures.keys()

@@ -99,6 +99,11 @@ def test_converged_cameras_give_negative_disparity():
     assert np.median(np.abs(result.disparity - (frame.disparity[0][:, 20:] - 20))) < 0.5
 
 
+def test_a_minimum_that_was_set_is_kept_with_a_notice(caplog):
+    result = process(clip("standing", 2)[0].frames, min_disparity=24)
+    assert result.disparity.min() >= 24 and "lower min_disparity" in caplog.text
+
+
 def test_frames_that_cannot_be_corrected_are_refused_every_time(lens):
     left, right = clip()[0].frames
     for options, other, cause in [

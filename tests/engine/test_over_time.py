@@ -129,6 +129,12 @@ def test_a_hand_that_fills_the_view_does_not_end_the_stream():
     assert result.mask.mean() > 0.9
 
 
+def test_a_key_that_takes_the_whole_first_frame_is_named(caplog):
+    hand = np.random.default_rng(0).integers(0, 256, (60, 90, 3), np.uint8).repeat(4, 0).repeat(4, 1)
+    StereoEngine(device="cpu", rig=rig(), remove_nearer_than=50).process(hand[:, :320], hand[:, 10:330])
+    assert "nothing to fill from" in caplog.text
+
+
 def test_what_moved_behind_the_object_does_not_stay_as_a_ghost():
     clips = [clip("busy", 24, seed) for seed in SEEDS]
     assert np.mean([hole_psnr(last_result(c), c[-1]) - hole_psnr(last_result(c[-1:]), c[-1]) for c in clips]) > 10

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -70,3 +73,21 @@ def test_a_bad_frame_does_not_lose_the_frames_in_flight(engine, monkeypatch):
     assert [next(results).index for _ in range(3)] == [0, 1, 2]
     with pytest.raises(InputError, match="differ in size"):
         next(results)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_an_engine_works_in_a_forked_child_and_after_the_main_thread_has_ended(pytestconfig):
+    program = """
+import os, threading
+from engine import StereoEngine
+from train.data.demo import demo_clip
+frames, masks = next(demo_clip(1, (320, 128)))
+engine = StereoEngine(device="cpu", precision="int8")
+engine.process(*frames, *masks)
+if os.fork() == 0:
+    os._exit(0 if engine.process(*frames, *masks).mask.any() else 1)
+print(os.wait()[1])
+threading.Thread(target=lambda: (threading.main_thread().join(), print(engine.process(*frames, *masks).index))).start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=pytestconfig.rootpath, capture_output=True, timeout=60)
+    assert done.stdout.split() == [b"0", b"1"], done.stderr

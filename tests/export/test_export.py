@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +10,13 @@ from engine import StereoEngine
 from engine.backends.opencv_stages import OPENCV_STAGES
 from export import deploy
 from export.__main__ import main
-from export.bundle import LEVEL_PX, LEVELS_MULTIPLE, RECORD_CELL, SHIPPED, Bundle, BundleError
+from export.bundle import FORMAT_VERSION, SHIPPED, Bundle, BundleError
 from export.catalogue import MODELS, QUALITIES, stages_with
 from export.examples import example_inputs
 from export.parity import check_parity, peak_activation
 from export.precision import FP16_CEILING
 from export.stages import STAGES, load_module
+from export.vocabulary import LEVEL_PX, LEVELS_MULTIPLE, RECORD_CELL, SEEN
 from train.checkpoint import load_checkpoint, save_checkpoint
 from train.data.demo import demo_clip
 from train.models import cost_volume, depth, recall
@@ -91,7 +93,22 @@ def test_opencv_gives_what_the_module_gives(stage):
 
 
 def test_the_format_and_the_modules_agree_on_their_constants():
+    assert recall.SEEN == SEEN
     assert (cost_volume.STRIDE, depth.SLAB, recall.CELL) == (LEVEL_PX, LEVELS_MULTIPLE, RECORD_CELL)
+
+
+def test_the_stages_keep_the_ports_of_this_format():
+    """Users' bundles hold these. A change needs a new `FORMAT_VERSION`, and a way to open the old one."""
+    stored = json.loads(Path(__file__).with_name(f"ports_v{FORMAT_VERSION}.json").read_text())
+    assert {name: [*kind.inputs, "->", *kind.outputs] for name, kind in Bundle.open().stages.items()} == stored
+
+
+def test_an_export_replaces_the_bundle_in_its_folder_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(deploy, "find_spec", lambda _: None)
+    (tmp_path / "mine.onnx").touch()
+    deploy.export_bundle(tmp_path, {})
+    bundle = deploy.export_bundle(tmp_path, {"depth": "fast"})
+    assert {path.name for path in tmp_path.glob("*.onnx")} - bundle.sha256.keys() == {"mine.onnx"}
 
 
 def test_the_package_holds_nothing_derived_and_no_paths():
@@ -107,7 +124,7 @@ def test_a_damaged_newer_or_missing_bundle_is_named(tmp_path):
     (folder / "depth_fast.fp32.onnx.gz").write_bytes(b"cut short")
     with pytest.raises(BundleError, match="damaged"):
         disparity(models=folder, precision="fp32")
-    (folder / "manifest.json").write_text(json.dumps({"format_version": 2}))
+    (folder / "manifest.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(BundleError, match="upgrade"):
         Bundle.open(folder)
     with pytest.raises(BundleError, match="python -m export"):

@@ -93,6 +93,15 @@ def test_a_u_net_stays_in_eight_bits_from_end_to_end_at_any_size(quantise, shape
     assert quantise is to_int8 or operators(quantised).count("QuantizeLinear") == 1
 
 
+@pytest.mark.parametrize("ending", ["y = Conv(x, first)  z = Relu(y)", "z = Conv(x, first)  y = Clip(z, low, high)"])
+def test_a_limit_is_left_to_the_rounding_only_where_that_changes_nothing(ending):
+    model = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 18]>
+        net (float[1, 16, 8, 8] x) => (float[1, 16, 8, 8] y) <float low = {{1}}, float high = {{2}}> {{ {ending} }}""")
+    model.graph.initializer.extend(onnx.load_from_string(three_layers()[0]).graph.initializer[:1])
+    (probe := Probe(graph := model.SerializeToString())).observe(IMAGE)
+    assert np.abs(run(to_uint8(graph, probe.bounds)) - run(graph)).max() < 0.05
+
+
 def test_no_two_products_overflow_sixteen_bits():
     body = onnx.load_from_string(to_uint8(*three_layers())).graph
     weights = [numpy_helper.to_array(tensor) for tensor in body.initializer if len(tensor.dims) == 4]
@@ -120,7 +129,7 @@ def test_int8_is_the_default_only_where_it_is_fast():
     assert bundle.in_precision("fp32").cpu_precision("depth_fast", True) == "fp32"
     assert bundle.cpu_precision("dispnet", True) == "fp32" and bundle.gpu_precision("depth_fast") == "fp16"
     with pytest.raises(BundleError, match="no INT8 graphs for this device"):
-        bundle.in_precision("int8").gpu_precision("depth_fast")
+        bundle.in_precision("int8").check_precision(on_gpu=True)
 
 
 @pytest.fixture(scope="module")

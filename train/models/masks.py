@@ -11,6 +11,8 @@ from train.models.layers import enlarge
 _TRUSTED = 0.6  # confidence
 _QUORUM = 0.08  # of the trusted pixels nearby, for a level to count as a surface
 _CELL, _REACH = 4, 4  # votes are counted in cells of 4x4 samples, and heard 4 cells away
+_TOUCHED, _MOSTLY_OUTSIDE = 0.1, 0.3  # where a resampled mask is cut, to err on the large side
+_MAJORITY = 0.5
 _RIM, _BEYOND_DOUBT = 2, 0.85  # in samples of 2 px, and as a confidence
 _HYSTERESIS = 0.06  # of the threshold
 
@@ -53,13 +55,13 @@ def carry(mask: Tensor, disparity: Tensor, confidence: Tensor, levels: Tensor) -
     Those two are of the size at which the frames were matched, which need not be the mask's.
     """
     disparity = disparity[:, :, ::STRIDE, ::STRIDE]
-    small = (interpolate(shrink_mask(mask, STRIDE).clamp(max=1), disparity) > 0.1).float()
+    small = (interpolate(shrink_mask(mask, STRIDE).clamp(max=1), disparity) > _TOUCHED).float()
     level = _nearest_surface(disparity[:1], small * (confidence[:, :, ::STRIDE, ::STRIDE] > _TRUSTED), levels)
     # The mask's rim takes in some background, which the right eye sees elsewhere, and is better left seeing.
     solid = torch.maximum(-dilate(-small), small * (disparity[:1] > STRIDE * level - 2 * SAME_SURFACE_PX))
     found = torch.maximum(_looked_up(solid, disparity), _shifted(small * (level >= levels[-1:]), level))
     widened = F.max_pool2d(found, (1, 3), 1, (0, 1))  # an error in disparity moves a point along its row alone
-    return interpolate(widened, mask) > 0.3
+    return interpolate(widened, mask) > _MOSTLY_OUTSIDE
 
 
 def distance_key(previous: Tensor, disparity: Tensor, confidence: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,7 +72,10 @@ def distance_key(previous: Tensor, disparity: Tensor, confidence: Tensor, thresh
     """
     held, confidence = dilate(shrink_mask(previous), 2), shrink(confidence)
     near = (disparity[:, :, ::2, ::2] > threshold * (1 - _HYSTERESIS * held)).float()
-    vouched = dilate((shrink(near * (confidence > _TRUSTED), _CELL) > 0.5).float(), _REACH)
+    vouched = dilate((shrink(near * (confidence > _TRUSTED), _CELL) > _MAJORITY).float(), _REACH)
     keyed = near * enlarge(vouched, near)
-    reach = torch.maximum(keyed, dilate(keyed, _RIM) * (confidence < _BEYOND_DOUBT))
+    # The frame's outermost samples get no rim, since a raw frame's border, beyond the rectified view, repeats them.
+    inner = F.pad(torch.ones_like(keyed), (1, 1, 1, 1))
+    rim = dilate(keyed, _RIM) * (confidence < _BEYOND_DOUBT) * -F.max_pool2d(-inner, 3, 1)
+    reach = torch.maximum(keyed, rim)
     return enlarge(keyed, previous), enlarge(reach, previous)

@@ -3,7 +3,6 @@
 A *record* describes a frame in cells of 4 px, as two channels: the disparity of what is shown there, and its grade.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -40,6 +39,14 @@ class _Sightings(NamedTuple):
     grade: Tensor
 
 
+class _Object(NamedTuple):
+    """Each is (2, 1, h, w)."""
+
+    limit: Tensor  # the disparity from which something remembered is taken for it
+    hidden: Tensor
+    stands_out: Tensor  # 1 where it is clearly nearer than its background
+
+
 def _centres(count: int, device: torch.device) -> Tensor:
     """Of so many cells in a line, in px."""
     return CELL * torch.arange(count, device=device).float() + (CELL - 1) / 2
@@ -63,12 +70,11 @@ def _look_up(archive: Tensor, motions: Tensor, x: Tensor, y: Tensor, disparity: 
     return _Sightings(x, y, then * depth, grade * inside)
 
 
-def _without_object(seen: _Sightings, about_object: Sequence[Tensor], rim: int) -> Tensor:
+def _without_object(seen: _Sightings, thing: _Object, rim: int) -> Tensor:
     """The grades, with nothing for what was seen as near as the object, nor for `rim` cells around such a thing."""
-    limit, hidden, stands_out = about_object
     direct = (seen.grade == SEEN).float()
-    is_object = direct * (seen.disparity >= limit) * hidden
-    return seen.grade * (1 - torch.maximum(is_object, direct * dilate(is_object * stands_out, rim)))
+    is_object = direct * (seen.disparity >= thing.limit) * thing.hidden
+    return seen.grade * (1 - torch.maximum(is_object, direct * dilate(is_object * thing.stands_out, rim)))
 
 
 def _merit(grade: Tensor, ranks: Tensor) -> Tensor:
@@ -102,21 +108,21 @@ def recall(
         ranks: (K,), 1 for the oldest keyframe and K for the newest; 0 marks one that holds nothing.
     """
     y, x = _centres(guess.shape[2], guess.device)[:, None], _centres(guess.shape[3], guess.device)
-    ranks, motions = ranks[:, None, None], motions / motions.new_tensor([CELL, CELL, 1, 1])[:, None]
+    ranks, motions = ranks[:, None, None], torch.cat([motions[:, :, :2] / CELL, motions[:, :, 2:]], 2)
     # An object that went unmasked in a keyframe must not come back, so what was seen counts only if it is farther.
     front = torch.maximum(observed, (guess + enlarge(dilate(shrink_mask(observed * hidden, 4), 2), observed)) / 2)
     limit = front - (_CLEARANCE_SHARE * front.abs()).clamp(min=_CLEARANCE_PX)
-    about_object = limit, hidden, (observed > guess + SAME_SURFACE_PX).float()
+    thing = _Object(limit, hidden, (observed > guess + SAME_SURFACE_PX).float())
 
     # Where a point was depends on its depth, which is known best where it was seen. A look at every other cell tells.
-    rough, *roughly = torch.cat([guess, *about_object], 1)[:, :, ::2, ::2].split(1, 1)
+    rough, *roughly = torch.cat([guess, *thing], 1)[:, :, ::2, ::2].split(1, 1)
     seen = _look_up(archive, motions, x[::2], y[::2], rough)
-    grade = _without_object(seen, roughly, _RIM_CELLS // 2) * (ranks > 0)
+    grade = _without_object(seen, _Object(*roughly), _RIM_CELLS // 2) * (ranks > 0)
     best = _merit(grade, ranks).argmax(1, keepdim=True)
     then, grade = magnify(torch.cat([seen.disparity.gather(1, best), grade.gather(1, best)], 1), 2, guess).chunk(2, 1)
 
     seen = _look_up(archive, motions, x, y, _believed(guess, then, grade))
-    grade = _without_object(seen, about_object, _RIM_CELLS) * (ranks > 0)
+    grade = _without_object(seen, thing, _RIM_CELLS) * (ranks > 0)
     best = _past_passers_by(_merit(grade, ranks), grade, seen.disparity)
     seen = _Sightings(*(part.gather(1, best) for part in seen._replace(grade=grade)))
     shift = torch.cat([CELL * seen.x - x, CELL * seen.y - y], 1)

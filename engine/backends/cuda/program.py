@@ -15,7 +15,7 @@ from engine.backends.cuda.views import View
 from engine.errors import BackendError
 from export.bundle import Stage
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("stereofill")
 
 Spec: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]]
 Enqueue: TypeAlias = Callable[[], None]

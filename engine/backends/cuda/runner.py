@@ -28,7 +28,9 @@ class CudaRunner:
     fixed_shapes = True
 
     def __init__(self, backend: str, bundle: Bundle, gpu: Gpu, load: Loader) -> None:
+        bundle.check_precision(on_gpu=True)
         self.name = f"{backend} on {gpu.name}"
+        self.precision = "fp16" if bundle.choice == "auto" else bundle.choice
         self.bundle, self.gpu = bundle, gpu
         self.device_memory, self.pinned_memory = Pool(gpu), Pool(gpu, pinned=True)
         self.uploads, self.crops, self.downloads, self.returns = (Stream(gpu) for _ in range(4))
