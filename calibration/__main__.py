@@ -20,7 +20,7 @@ from calibration.ranges import Ranges
 from calibration.units import metres
 from engine.errors import StereoFillError
 from engine.options import Options
-from engine.rehearsal import record_bounds
+from engine.probing import record_bounds
 from engine.sources import LAYOUTS, Masks, open_files, read_images
 from export.bundle import SHIPPED, Bundle, BundleError
 from export.catalogue import QUALITIES

@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
+from calibration.atomic import write_atomically
 from calibration.errors import CalibrationError
 
 FORMAT_VERSION = 1
@@ -59,7 +60,7 @@ class Ranges:
         return self.graphs.get(hashlib.sha256(graph).hexdigest())
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps({"format_version": FORMAT_VERSION, "graphs": self.graphs}) + "\n")
+        write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, "graphs": self.graphs}).encode())
 
     @classmethod
     def load(cls, path: Path) -> "Ranges":

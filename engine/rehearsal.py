@@ -1,19 +1,14 @@
-"""Running the pipeline on the CPU to learn what it asks of its stages: their sizes, or their ranges on real frames."""
+"""Running the pipeline on the CPU to learn the sizes at which a GPU will need its stages."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from calibration.ranges import Bounds, Probe
 from engine.backends.cpu import CpuRunner
 from engine.backends.onnxruntime_cpu import onnxruntime_loader
 from engine.backends.runner import Arrays
-from engine.builder import Builder
-from engine.frame import StereoFrame
-from engine.inputs import check_frame, layout_for
+from engine.inputs import layout_for
 from engine.options import Options
 from engine.pipeline import Pipeline
 from export.bundle import Bundle
@@ -22,55 +17,31 @@ Sizes = dict[str, int]
 
 
 class _Rehearsal(CpuRunner):
-    """Crops as a GPU runner does, notes the sizes of its stages, and shows `probes` their inputs."""
+    """Crops as a GPU runner does, and notes the sizes of its stages."""
 
     fixed_shapes = True
 
-    def __init__(self, bundle: Bundle, probes: Mapping[str, Probe]) -> None:
+    def __init__(self, bundle: Bundle) -> None:
         super().__init__("rehearsal", bundle, onnxruntime_loader(bundle.in_precision("fp32")))
-        self._probes = probes
         self.uses: list[tuple[str, Sizes]] = []
 
     def prepare(self, stage: str, sizes: Mapping[str, int]) -> None:
         if sizes.keys() >= self.bundle.stages[stage].dimensions():
-            self.note(stage, dict(sizes))
+            self._note(stage, dict(sizes))
         super().prepare(stage, sizes)
 
-    def note(self, stage: str, sizes: Sizes) -> None:
+    def _note(self, stage: str, sizes: Sizes) -> None:
         if (stage, sizes) not in self.uses:
             self.uses.append((stage, sizes))
 
     def run(self, stage: str, **inputs: NDArray[Any]) -> Arrays:
-        if stage in self._probes:
-            self._probes[stage].observe(inputs)
-        self.note(stage, self.bundle.stages[stage].sizes({name: array.shape for name, array in inputs.items()}))
+        self._note(stage, self.bundle.stages[stage].sizes({name: array.shape for name, array in inputs.items()}))
         return super().run(stage, **inputs)
-
-
-def record_bounds(bundle: Bundle, frames: Iterable[StereoFrame], options: list[Options]) -> dict[str, Bounds]:
-    """The ranges within each network, when each frame is run afresh under each of `options`.
-
-    A frame with no mask has its middle removed, so that all stages run.
-    """
-    probes = {name: Probe(bundle.graph(name)) for name, stage in bundle.stages.items() if stage.checkpoint}
-    runners = [_Rehearsal(bundle, probes) for _ in options]
-    builders = list(map(Builder, runners, options))
-    for given in frames:
-        frame, layout = check_frame(given, "bgr")
-        if frame.mask is None:
-            mask = np.zeros(layout[:2], np.uint8)
-            mask[layout.height // 3 : -layout.height // 3, layout.width // 3 : -layout.width // 3] = 1
-            frame = replace(frame, mask=mask)
-        for job, builder in zip(runners, builders, strict=True):
-            pipeline = builder.for_frame(job, frame, layout)
-            pipeline.reset()
-            pipeline.finish(pipeline.begin(job, frame))
-    return {name: probe.bounds for name, probe in probes.items() if probe.bounds}
 
 
 def stage_sizes(bundle: Bundle, size: tuple[int, int], options: list[Options]) -> list[tuple[str, Sizes]]:
     """Every stage, at each of the sizes that frames of `size`, (width, height), lead to under any of `options`."""
-    runner, layout = _Rehearsal(bundle, {}), layout_for(size, "bgr")
+    runner, layout = _Rehearsal(bundle), layout_for(size, "bgr")
     for choice in options:
         Pipeline(runner, choice, layout, choice.expected_alignment(layout.width, None), None).warm_up(runner)
     # The other stages serve a rig, another pixel format or a larger frame, and work on whole frames.

@@ -8,7 +8,7 @@ import numpy as np
 from bench.reduction import int8_losses
 from engine import StereoFrame
 from engine.options import Options
-from engine.rehearsal import record_bounds
+from engine.probing import record_bounds
 from export.bundle import SHIPPED, Bundle
 from export.catalogue import MODELS, QUALITIES
 from export.int8 import to_uint8

@@ -8,17 +8,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from calibration.atomic import write_atomically
+
 FORMAT_VERSION = 1
 _KEY = "stereofill"
 
 Model = TypeVar("Model", bound=nn.Module)
-
-
-def write_atomically(path: Path, contents: bytes) -> None:
-    """Leave either the old file or the whole new one, whenever the process dies."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(contents)
-    partial.replace(path)
 
 
 def save_checkpoint(path: Path, model: nn.Module, record: dict[str, Any]) -> None:

@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, default_collate
 from tqdm import tqdm
 
-from train.checkpoint import restore, save_checkpoint, write_atomically
+from calibration.atomic import write_atomically
+from train.checkpoint import restore, save_checkpoint
 from train.recipes.recipe import Recipe
 from train.team import Team
 

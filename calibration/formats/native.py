@@ -1,12 +1,11 @@
 """stereofill's own format: plain YAML, in metres, with a version number."""
 
-import os
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
+from calibration.atomic import write_atomically
 from calibration.camera import Camera
 from calibration.errors import CalibrationError
 from calibration.formats.document import Document
@@ -40,19 +39,12 @@ def read(document: Document) -> Reading:
 
 
 def write(pairs: Sequence[CameraPair], path: Path) -> None:
-    """Write beside `path` and then rename, so that no reader ever sees half a file."""
     fields = {"stereofill_rig": VERSION, "pairs": [_pair_fields(pair) for pair in pairs]}
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    text = _HEADER + yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, width=120)
     try:
-        with partial.open("x", encoding="utf-8") as file:
-            file.write(_HEADER + yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, width=120))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_atomically(path, text.encode())
     except OSError as error:
         raise CalibrationError(f"cannot write {path} ({error.strerror}): choose another place") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _read_camera(fields: Document) -> Camera:
