@@ -32,6 +32,7 @@ class Search:
         self.shape = scaled(frame, min(zoom * min(1, (MAX_PIXELS / pixels) ** (1 / 2)), roomy))
         self.resizer = Resizer(runner, frame[1], self.shape) if self.shape != frame else None
         scale = self.shape[1] / frame[1]
+        self.converged = low < 0
         self.levels = runner.constant(levels_for(low * scale, high * scale))
 
     def sizes(self) -> dict[str, int]:
@@ -81,6 +82,8 @@ class Matcher(DepthMethod):
             detail, shrinker = self._detail
             fine = shrinker.maps(job, job.run("depth_detail", frames=detail.frames(job, frames), levels=detail.levels))
             maps = as_maps(job.run("fuse", **maps, **{f"fine_{name}": map_ for name, map_ in fine.items()}))
+        elif self._search.converged:
+            maps = as_maps(job.run("margins", **maps))
         glance = self._glance.frames(job, matched)
         if self._last:
             maps = as_maps(job.run("steady", **maps, glance=glance, **self._last))

@@ -31,6 +31,7 @@ STAGES: dict[str, type[StageModule]] = {
     "depth_best": depth.FineDepth,
     "depth_detail": depth.Depth,
     "fuse": depth.Fuse,
+    "margins": depth.Margins,
     "steady": depth.Steady,
     "resize_depth": resizing.ResizeDepth,
     "refine_depth": resizing.RefineDepth,

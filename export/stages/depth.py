@@ -12,6 +12,7 @@ from train.models.depth import DepthNet
 from train.models.edges import snap
 from train.models.fine_depth import FineDepthNet
 from train.models.layers import enlarge
+from train.models.margins import extend_into_margins
 from train.models.steadiness import steady, stillness
 
 _AGREEMENT_PX = 1.5  # within which two answers are averaged; further apart, they are two surfaces
@@ -52,6 +53,16 @@ class Fuse(StageModule):
         contested = (surer - both) / (1 - both).clamp(min=1e-6)  # the chance of the surer one, if at most one is right
         fused = disparity + torch.where(agreed, share, winner) * (fine - disparity)
         return fused, torch.where(agreed, torch.minimum(confidence, fine_confidence), contested)
+
+
+class Margins(StageModule):
+    """For the half-size maps of the `fast` network, which is too small to learn this, if the cameras converge."""
+
+    inputs: ClassVar = {"disparity": MAPS, "confidence": MAPS}
+    outputs: ClassVar = {"extended_disparity": 0.25, "extended_confidence": 0.05}
+
+    def forward(self, disparity: Tensor, confidence: Tensor) -> tuple[Tensor, ...]:
+        return tuple(part.squeeze(1) for part in extend_into_margins(disparity[:, None], confidence[:, None]))
 
 
 class Steady(StageModule):

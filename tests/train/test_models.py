@@ -8,6 +8,7 @@ from train.models.cost_volume import correlate, first_levels, peak, right_view, 
 from train.models.edges import enlarge_along_edges, snap
 from train.models.fill import FillNet
 from train.models.imaging import sample
+from train.models.margins import extend_into_margins
 from train.models.masks import distance_key
 from train.models.steadiness import steady
 
@@ -90,6 +91,14 @@ def test_the_consistency_loss_reaches_both_decoders():
     left, right = network(255 * torch.rand(2, 3, 16, 16), hole, torch.zeros(2, 1, 8, 8)).chunk(2)
     ncc_consistency(left, right, torch.arange(16.0).expand(1, 1, 16, 16), hole[:1]).backward()
     assert all(weight.grad.abs().sum() > 0 for decoder in network.decoders for weight in decoder.parameters())
+
+
+def test_a_surface_runs_on_into_the_margin_that_a_converged_eye_alone_sees():
+    disparity, confidence = torch.full((2, 1, 8, 60), -20.0), torch.ones(2, 1, 8, 60)
+    disparity[0, ..., 50:] = disparity[1, ..., :10] = 30
+    extended, trust = extend_into_margins(disparity, confidence)
+    assert (extended == -20).all() and trust[0, 0, 0].tolist() == [1] * 50 + [0] * 10
+    assert torch.equal(extend_into_margins(disparity + 25, 0 * confidence)[0], disparity + 25)
 
 
 def test_the_distance_key_reaches_past_an_outline_only_where_it_is_in_doubt():

@@ -23,7 +23,7 @@ class Surroundings(NamedTuple):
         return (self.values * self.nearness).sum(1) / self.nearness.sum(1)
 
 
-def _along_rows(image: Tensor, known: Tensor) -> Surroundings:
+def _search(image: Tensor, known: Tensor) -> Surroundings:
     """Column 0 of `image` holds what stands in where a direction has no known pixel; `known` has no such column."""
     columns = torch.arange(1, known.shape[3] + 1, device=known.device, dtype=known.dtype).expand_as(known)
     rank = known.cumsum(3)
@@ -34,12 +34,13 @@ def _along_rows(image: Tensor, known: Tensor) -> Surroundings:
     return Surroundings(values, ends.clamp(1e-4, 1.0) / (ends - columns[:, None]).abs().clamp(min=0.5))
 
 
+def along_rows(image: Tensor, known: Tensor) -> Surroundings:
+    """The first two directions alone."""
+    mean = (image * known).mean((2, 3), keepdim=True) / known.mean((2, 3), keepdim=True).clamp(min=1e-9)
+    return _search(torch.cat([mean.expand(-1, -1, image.shape[2], 1), image], 3), known)
+
+
 def surroundings(image: Tensor, known: Tensor) -> Surroundings:
     """For (N, C, h, w) `image`, where `known`, (N, 1, h, w), is 1 or 0."""
-    mean = (image * known).mean((2, 3), keepdim=True) / known.mean((2, 3), keepdim=True).clamp(min=1e-9)
-
-    def search(image: Tensor, known: Tensor) -> Surroundings:
-        return _along_rows(torch.cat([mean.expand(-1, -1, image.shape[2], 1), image], 3), known)
-
-    rows, columns = search(image, known), search(image.transpose(2, 3), known.transpose(2, 3))
+    rows, columns = along_rows(image, known), along_rows(image.transpose(2, 3), known.transpose(2, 3))
     return Surroundings(*(torch.cat([a, b.transpose(3, 4)], 1) for a, b in zip(rows, columns, strict=True)))
