@@ -18,7 +18,7 @@ from engine.origins import Patch
 from engine.painting import Crop, Painter
 from engine.plate import Plate
 from engine.resizer import Maps
-from engine.threads import side_by_side
+from engine.threads import Helper
 from export.vocabulary import RECORD_CELL
 
 log = logging.getLogger("stereofill")
@@ -56,6 +56,7 @@ class Eraser:
         self.plate = Plate(frame, rig)
         self._was_free: NDArray[np.bool_] | None = None  # the cells that no mask was near in the frame before
         self._warned = False
+        self._helper = Helper()
 
     def erase(
         self, job: Job, frames: Buffer, maps: Maps, holes: Holes, pose: Matrix | None
@@ -121,7 +122,7 @@ class Eraser:
         views, masks, disparity, confidence = (job.crop(whole, window) for whole in wholes)
         record = job.crop(holes.record, in_cells(window))
         complete = partial(job.run, "complete", frames=views, confidence=confidence, record=record)
-        guess = (side_by_side(complete, meanwhile)[0] if meanwhile else complete())["guess"]
+        guess = (self._helper.side_by_side(complete, meanwhile)[0] if meanwhile else complete())["guess"]
         found, recollection = self.plate.recall(job, window, views, masks, record, guess)
         completed = job.run("uncover", disparity=disparity, record=record, recollection=recollection)["completed"]
         job.paste(maps["disparity"], completed, window)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Arrays, Program
-from engine.threads import side_by_side
+from engine.threads import Helper
 
 MIN_HEIGHT = 320  # px; in a lower frame the overlap costs what the split gains
 _OVERLAP = 32  # px that each band sees beyond the middle
@@ -39,9 +39,10 @@ def in_bands(load: Callable[[Mapping[str, int]], Program], sizes: Mapping[str, i
     middle = round(sizes["height"] / 2 / _ALIGNMENT) * _ALIGNMENT
     end, start = middle + _OVERLAP, middle - _OVERLAP
     above, below = (load({**sizes, "height": rows}) for rows in (end, sizes["height"] - start))
+    helper = Helper()
 
     def run(inputs: Arrays) -> list[NDArray[Any]]:
-        upper, lower = side_by_side(
+        upper, lower = helper.side_by_side(
             partial(above, {**inputs, "frames": inputs["frames"][:, :end]}),
             partial(below, {**inputs, "frames": inputs["frames"][:, start:]}),
         )
