@@ -30,7 +30,8 @@ _WHOLLY = 0.999  # covered
 class Holes(NamedTuple):
     """Both eyes' masks, and what the `locate` stage makes of them."""
 
-    masks: Buffer  # (2, H, W)
+    objects: Buffer  # (2, H, W), as a result reports them
+    masks: Buffer  # the same, as far as they are painted over
     coverage: Buffer  # (2, H / 16, W / 16): the share of each cell that they cover
     record: Buffer  # (2, H / 4, W / 4, 2): disparity in px, and grade
     thumbnail: Buffer  # (2, h, w, 3)

@@ -9,7 +9,7 @@ from calibration import Rectification
 from engine.alignment import Alignment, Rows
 from engine.backends.runner import Buffer, Job, Runner, Window
 from engine.inputs import Layout
-from engine.selection import Box, Selected
+from engine.selection import Box
 
 
 class Source(NamedTuple):
@@ -86,13 +86,12 @@ class Framing:
         as_they_came = self._to_raw is None or self._to_rectified is not None
         return source.packed if as_they_came else self._pack(job, source, frames)
 
-    def painted(self, job: Job, source: Source, frames: Buffer, selected: Selected) -> tuple[Buffer, Buffer]:
-        """The frames and masks to hand back after removal."""
-        masks = selected.masks
+    def painted(self, job: Job, source: Source, frames: Buffer, masks: Buffer, reach: Buffer) -> tuple[Buffer, Buffer]:
+        """The frames and masks to hand back after removal, which has painted as far as `reach`."""
         if self._to_rectified is not None:
             frames = job.run("warp", images=frames, grid=self._to_rectified)["warped"]
-            masks = self._raw_masks(job, source, masks)
-            reach = masks if selected.reach is selected.masks else self._raw_masks(job, source, selected.reach)
+            has_rim, masks = reach is not masks, self._raw_masks(job, source, masks)
+            reach = self._raw_masks(job, source, reach) if has_rim else masks
             frames = job.run("composite", original=source.colour, frames=frames, masks=reach)["composited"]
         return self._pack(job, source, frames), job.run("report", masks=masks)["covered"]
 

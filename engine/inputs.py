@@ -69,13 +69,13 @@ def _checked_mask(name: str, mask: Array | None, layout: Layout) -> Array | None
         raise InputError(f"{name} has shape {shape}, but the frames need {layout[:2]}")
     if dtype in (np.bool_, np.uint8):
         return mask
-    if isinstance(mask, np.ndarray) and dtype.kind in "iu":
-        return mask != 0
+    advice = f"pass bool or uint8, such as `{name} > 0.5`"
+    if not isinstance(mask, np.ndarray) or dtype.kind not in "iuf":
+        raise InputError(f"{name} is {dtype}; {advice}")
     # A segmenter's probabilities are non-zero everywhere, so only its user can say where the object ends.
-    if isinstance(mask, np.ndarray) and dtype.kind == "f" and np.array_equal(mask, mask.round()):
-        return mask != 0
-    fault = "holds fractions" if isinstance(mask, np.ndarray) and dtype.kind == "f" else f"is {dtype}"
-    raise InputError(f"{name} {fault}; pass bool or uint8, such as `{name} > 0.5`")
+    if dtype.kind == "f" and not np.array_equal(mask, mask.round()):
+        raise InputError(f"{name} holds fractions; {advice}")
+    return mask != 0
 
 
 def _numbers(values: Array) -> NDArray[np.float64]:

@@ -17,7 +17,7 @@ from engine.motion import Matrix
 from engine.options import Options
 from engine.origins import Patch
 from engine.resizer import Maps
-from engine.selection import Box, Selected, Selection
+from engine.selection import Box, Selection
 from engine.thumbnails import Thumbnails
 
 
@@ -28,7 +28,6 @@ class Begun(NamedTuple):
     source: Source
     frames: Buffer
     maps: Maps
-    selected: Selected | None
     holes: Holes | None
     pose: Matrix | None
     tracking: str | None
@@ -73,27 +72,27 @@ class Pipeline:
         maps = (self._matcher.rehearse if rehearsal else self._matcher.match)(
             job, self._framing.for_matching(job, frames)
         )
-        selected = holes = None
+        holes = None
         if given is not None or self.selection.is_automatic:
             thumbnail = self._thumbnails.frames(job, frames)
             selected = self.selection.select(job, given, missing, maps, thumbnail)
             located = job.run("locate", masks=selected.reach, disparity=maps["disparity"])
-            holes = Holes(selected.reach, thumbnail=thumbnail, drawn=not self.selection.is_automatic, **located)
+            holes = Holes(*selected, thumbnail=thumbnail, drawn=not self.selection.is_automatic, **located)
         tracking = self.selection.tracker.state if self.selection.tracker else None
-        return Begun(job, source, frames, maps, selected, holes, frame.pose, tracking)
+        return Begun(job, source, frames, maps, holes, frame.pose, tracking)
 
     def finish(self, begun: Begun) -> dict[str, Any]:
         """The fields of the frame's result that the pipeline knows."""
-        job, source, frames, maps, selected, holes, pose, tracking = begun
+        job, source, frames, maps, holes, pose, tracking = begun
         observed, confidence = maps["disparity"], maps["confidence"]
-        if selected is None or holes is None:
+        if holes is None:
             self._eraser.plate.forget()  # it cannot follow the camera through frames that it does not see
             completed, patches = observed, list[Patch]()
             covered = job.crop(self._nothing_covered, Window(0, 0, *self.layout[:2]))
             frames = self._framing.untouched(job, source, frames)
         else:
             completed, patches = self._eraser.erase(job, frames, maps, holes, pose)
-            frames, covered = self._framing.painted(job, source, frames, selected)
+            frames, covered = self._framing.painted(job, source, frames, holes.objects, holes.masks)
         arrays = job.deliver(
             frames=frames, completed=completed, observed=observed, confidence=confidence, covered=covered
         )

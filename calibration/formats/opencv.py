@@ -111,9 +111,7 @@ def _infer_model(matrix: Array, distortion: Array) -> Model:
     model: Model
     if too_large_for_tangential or half_width > _WIDE * focal:  # no pinhole lens is that wide with so few terms
         model = "fisheye"
-    elif (
-        half_width < _NARROW * focal or distortion[0] < _BARRELLED
-    ):  # narrower, or more barrelled, than a fisheye's fit
+    elif half_width < _NARROW * focal or distortion[0] < _BARRELLED:  # neither of which a fisheye's fit is
         model = "pinhole"
     else:
         raise CalibrationError(_AMBIGUOUS)

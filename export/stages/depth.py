@@ -56,7 +56,7 @@ class Fuse(StageModule):
 
 
 class Margins(StageModule):
-    """For the half-size maps of the `fast` network, which is too small to learn this, if the cameras converge."""
+    """For the half-size maps of the `fast` network, if the cameras converge: it guesses badly there."""
 
     inputs: ClassVar = {"disparity": MAPS, "confidence": MAPS}
     outputs: ClassVar = {"extended_disparity": 0.25, "extended_confidence": 0.05}

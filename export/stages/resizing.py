@@ -43,6 +43,5 @@ class RefineDepth(StageModule):
 
     def forward(self, disparity: Tensor, confidence: Tensor, scale: Tensor, whole: Tensor) -> tuple[Tensor, ...]:
         green = whole.flatten(2)[None, :, :, 1::3].float()
-        return enlarge_along_edges(disparity[None], green, scale).squeeze(0), enlarge(confidence[None], green).squeeze(
-            0
-        )
+        enlarged = enlarge_along_edges(disparity[None], green, scale), enlarge(confidence[None], green)
+        return tuple(map_.squeeze(0) for map_ in enlarged)
