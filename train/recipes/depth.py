@@ -21,7 +21,7 @@ from train.models.cost_volume import STRIDE, first_levels
 from train.models.depth import SLAB, DepthNet
 from train.models.fine_depth import FineDepthNet
 from train.models.layers import upsample_nearest
-from train.recipes.depth_loss import depth_loss
+from train.recipes.depth_loss import activity_penalties, depth_loss
 from train.recipes.recipe import Recipe, as_views
 
 # Strips teach matching cheaply, and tall crops teach wide context. A thumbnail is a whole frame with very near things.
@@ -98,8 +98,9 @@ class DepthRecipe(Recipe):
     def loss(self, model: nn.Module, batch: list[Tensor], progress: float) -> Tensor:
         frames, truth, settings = batch
         phase, lowest = settings[0].tolist()
-        estimate = model(frames[:, 0], frames[:, 1], first_levels(_LEVELS, frames.device) + lowest)
-        return depth_loss(estimate, as_views(truth), phase, STRIDE * lowest)
+        with activity_penalties(model) as penalties:
+            estimate = model(frames[:, 0], frames[:, 1], first_levels(_LEVELS, frames.device) + lowest)
+        return depth_loss(estimate, as_views(truth), phase, STRIDE * lowest) + sum(penalties)
 
     @cached_property
     def _held_out(self) -> list[tuple[str, Sequence[Pair], int]]:
