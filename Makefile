@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-EXTRAS := train,test,lint,bench,packaging,tensorrt-rtx
+EXTRAS := train,segment,ros,test,lint,bench,packaging,tensorrt-rtx
 # The release that constraints.txt pins, and so the one that the tests are run with.
 TORCH := torch==2.13.0
 # The floors are the oldest releases that work, so they are best tested on the oldest Python.
