@@ -93,6 +93,9 @@ class Recorder:
     def is_needed(self, flag: Value) -> bool:
         return True
 
+    def either(self, whole: Callable[[], First], less: Callable[[], First], suffices: Callable[[], bool]) -> First:
+        return whole()
+
     def together(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
         return first(), second()
 

@@ -53,6 +53,9 @@ class Ops(Protocol):
     def is_needed(self, flag: Tensor) -> bool:
         """Whether to do work that changes nothing while `flag` is all zero. A graph always does it."""
 
+    def either(self, whole: Callable[[], First], less: Callable[[], First], suffices: Callable[[], bool]) -> First:
+        """`less` if that `suffices`, which may `read` values to tell. A graph never asks, and does `whole`."""
+
     def together(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
         """Two pieces of work that do not depend on each other."""
 

@@ -1,9 +1,11 @@
 """Depth from the real-time networks."""
 
+from functools import partial
 from typing import Protocol
 
 from engine.backends.runner import Ops, Tensor
 from engine.depth.near import CoarsePass
+from engine.depth.reach import all_is_far
 from engine.depth.resizer import Depth, number, resize_depth, resize_frames
 from engine.depth.search import Search
 
@@ -27,14 +29,8 @@ class Matcher:
     def match(self, ops: Ops, frames: Tensor) -> Depth:
         search, frame = self._search, frames.shape[1:3]
         matched = resize_frames(ops, frames, search.shape)
-        depth = search.run(ops, self._network, matched)
-        if self._detail:
-            fine = self._detail.run(ops, "depth_detail", frames)
-            fine = resize_depth(ops, fine, search.shape, search.scale / self._detail.scale)
-            both = {**depth._asdict(), "fine_disparity": fine.disparity, "fine_confidence": fine.confidence}
-            depth = Depth(*ops.run("fuse", **both).values())
-        elif search.converged:
-            depth = Depth(*ops.run("margins", **depth._asdict()).values())
+        whole = partial(self._search_for, ops, frames, matched)
+        depth = ops.either(whole, partial(whole, far_only=True), partial(all_is_far, ops, search, matched))
         if self._coarse:
             depth = self._coarse.amend(ops, matched, depth)
         depth = _filter_over_time(ops, depth, matched)
@@ -42,6 +38,17 @@ class Matcher:
             return resize_depth(ops, depth, frame)
         refined = ops.run("refine_depth", **depth._asdict(), scale=number(ops, 1 / search.scale), whole=frames)
         return Depth(*refined.values())
+
+    def _search_for(self, ops: Ops, frames: Tensor, matched: Tensor, far_only: bool = False) -> Depth:
+        """`matched` are the `frames` at the search's size."""
+        search = self._search
+        depth = search.run(ops, self._network, matched, far_only)
+        if self._detail:
+            fine = self._detail.run(ops, "depth_detail", frames, far_only)
+            fine = resize_depth(ops, fine, search.shape, search.scale / self._detail.scale)
+            both = {**depth._asdict(), "fine_disparity": fine.disparity, "fine_confidence": fine.confidence}
+            return Depth(*ops.run("fuse", **both).values())
+        return Depth(*ops.run("margins", **depth._asdict()).values()) if search.converged else depth
 
 
 def _filter_over_time(ops: Ops, depth: Depth, frames: Tensor) -> Depth:

@@ -30,8 +30,9 @@ class Search:
         self.scale = self.shape[1] / frame[1]
         self.converged = low < 0
         self.levels = levels_for(low * self.scale, high * self.scale)
+        self.far_levels = levels_for(low * self.scale, (low + high) / 2 * self.scale)
 
-    def run(self, ops: Ops, network: str, frames: Tensor) -> Depth:
-        """In this search's pixels."""
-        matched = resize_frames(ops, frames, self.shape)
-        return Depth(*ops.run(network, frames=matched, levels=ops.constant(self.levels)).values())
+    def run(self, ops: Ops, network: str, frames: Tensor, far_only: bool = False) -> Depth:
+        """In this search's pixels. With `far_only`, over the farther half of the range."""
+        matched, levels = resize_frames(ops, frames, self.shape), self.far_levels if far_only else self.levels
+        return Depth(*ops.run(network, frames=matched, levels=ops.constant(levels)).values())

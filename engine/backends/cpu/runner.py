@@ -98,6 +98,12 @@ class CpuRunner:
     def is_needed(self, flag: NDArray[Any]) -> bool:
         return self._preparing or bool(flag.any())
 
+    def either(self, whole: Callable[[], First], less: Callable[[], First], suffices: Callable[[], bool]) -> First:
+        if self._preparing:
+            less()
+            return whole()
+        return less() if suffices() else whole()
+
     def together(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
         return self._helper.side_by_side(first, second)
 
