@@ -21,7 +21,6 @@ from train.models.completion import CompletionNet
 from train.models.depth import DepthNet
 from train.models.fill import FillNet
 from train.models.fine_depth import FineDepthNet
-from train.perception import Perception
 from train.recipes.recipe import Recipe
 from train.teacher import model_labelled
 
@@ -97,8 +96,6 @@ def test_a_spent_time_budget_trains_no_further(tmp_path):
     [("depth", DepthNet), ("depth-best", FineDepthNet), ("completion", CompletionNet), ("fill", FillNet)],
 )
 def test_each_recipe_moves_every_weight(tmp_path, monkeypatch, recipe, architecture):
-    monkeypatch.setattr(Perception, "__init__", lambda _: None)  # which would download its weights
-    monkeypatch.setattr(Perception, "features", lambda _, views: views)
     monkeypatch.setattr(ScenePool, "held_out", lambda pool, _: [pool.draw(np.random.default_rng(0), 0)])
     main([recipe, "--steps", "2", "--batch-size", "1", "--float32", "--out", str(tmp_path)])
     torch.manual_seed(0)
@@ -156,16 +153,3 @@ def test_the_shipped_weights_are_fine_tuned_on_pairs_with_no_ground_truth(tmp_pa
     teacher = load_checkpoint(SHIPPED / "depth_best.safetensors", FineDepthNet)
     error = np.abs(model_labelled(load_corpus(tmp_path / "mine").unlabelled, teacher)[0].disparity - frame.disparity)
     assert np.isfinite(error).mean() > 0.5 and np.mean(error[np.isfinite(error)] > 2) < 0.02
-
-
-def test_the_perceptual_loss_minds_lost_texture_more_than_as_much_change_of_level():
-    try:
-        perception = Perception()
-    except OSError:
-        pytest.skip("the weights of ResNet-18 cannot be downloaded")
-    truth = 128 + 10 * torch.randn(1, 1, 16, 16, generator=torch.Generator().manual_seed(0)).sign()
-    truth = torch.nn.functional.interpolate(truth, scale_factor=4).expand(1, 3, -1, -1)
-    same, lighter, flat = (
-        perception.loss(views, truth, truth[:, :1] ** 0) for views in (truth, truth + 10, 0 * truth + 128)
-    )
-    assert same == 0 and flat > 3 * lighter

@@ -81,6 +81,11 @@ class ScenePool:
 class RoomPool(ScenePool):
     """Rooms and streets in 3-D."""
 
+    @classmethod
+    def shared(cls, corpus: Corpus, seed: int) -> "RoomPool":
+        """The rooms that all the real-time recipes draw on, so that one cache serves them."""
+        return cls(corpus, (384, 512), 100, seed, steps_per_scene=25)
+
     def _generate(self, rng: Generator) -> Pair:
         from train.data.rooms.pairs import random_pair  # only now, since other recipes need no renderer
 

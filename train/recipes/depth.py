@@ -67,7 +67,7 @@ class DepthRecipe(Recipe):
     def __init__(self, corpus: Corpus, seed: int) -> None:
         super().__init__(corpus, seed)
         self.scenes = ScenePool(corpus, self.scene_shape, self.scene_disparity, seed, _STEPS_PER_SCENE)
-        self.rooms = RoomPool(corpus, (384, 512), self.scene_disparity, seed, _STEPS_PER_SCENE)
+        self.rooms = RoomPool.shared(corpus, seed)
         self.thumbnails = RoomPool(corpus, _THUMBNAIL, 130, seed, 4 * _STEPS_PER_SCENE)
 
     def _draw(self, rng: Generator, step: int, crop: Shape) -> tuple[Pair, float, bool]:

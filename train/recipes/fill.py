@@ -11,18 +11,19 @@ from torch import Tensor, nn
 from torch.utils.data import default_collate
 
 from train.data.augment import photograph, reframe
+from train.data.datasets import Corpus
 from train.data.holes import random_masks
+from train.data.pool import RoomPool
 from train.data.scenes import Pair
 from train.losses import ncc_consistency
 from train.models.fill import FillNet, WideFillNet
 from train.models.imaging import in_frame, matching_columns
-from train.perception import Perception
 from train.recipes.recipe import Recipe, as_views
 
 _CROP = 112, 144
 _BACKGROUND_DISPARITY = 12
-_PHOTO_SHARE, _REAL_SHARE = 0.65, 0.4  # of all examples, and of the rest
-_PERCEPTUAL_WEIGHT, _CONSISTENCY_WEIGHT = 0.5, 0.1
+_PHOTO_SHARE, _ROOM_SHARE, _REAL_SHARE = 0.2, 0.5, 0.55  # each of what the ones before it leave
+_CONSISTENCY_WEIGHT = 0.1
 _NOISE_FLOOR = 50.0  # squared grey levels
 
 Example = tuple[NDArray[Any], ...]  # frames, holes, disparity
@@ -57,15 +58,15 @@ class FillRecipe(Recipe):
     batch_size = 4
     scene_shape, scene_disparity = (160, 224), 16
 
+    def __init__(self, corpus: Corpus, seed: int) -> None:
+        super().__init__(corpus, seed)
+        self.rooms = RoomPool.shared(corpus, seed)
+
     def sample(self, rng: Generator, step: int) -> Example:
         if (photos := self.corpus.photos) and rng.random() < _PHOTO_SHARE:
             return _unrelated(rng, [photos[index] for index in rng.integers(len(photos), size=2).tolist()])
-        pair = self.draw_pair(rng, step, _REAL_SHARE)
-        return _stereo(rng, pair, max(rng.uniform(0.5, 1), 1.1 * _CROP[0] / pair.frames.shape[1]))
-
-    @cached_property
-    def _perception(self) -> Perception:
-        return Perception()
+        pair = self.rooms.draw(rng, step) if rng.random() < _ROOM_SHARE else self.draw_pair(rng, step, _REAL_SHARE)
+        return _stereo(rng, pair, max(rng.uniform(0.45, 1), 1.1 * _CROP[0] / pair.frames.shape[1]))
 
     def loss(self, model: nn.Module, batch: list[Tensor], progress: float) -> Tensor:
         """The error's logarithm, so that a plain wall counts as much as a scene that nothing could predict."""
@@ -74,9 +75,7 @@ class FillRecipe(Recipe):
         left, right = painted.chunk(2)
         columns = matching_columns(disparity).chunk(2)[0]
         consistency = ncc_consistency(left, right, columns, holes.chunk(2)[0] * in_frame(columns))
-        first_pair = slice(None, None, len(left))  # alone, since perceiving a view costs as much as training on it
-        perceptual = self._perception.loss(painted[first_pair], truth[first_pair], holes[first_pair])
-        return (error + _NOISE_FLOOR).log().mean() + _PERCEPTUAL_WEIGHT * perceptual + _CONSISTENCY_WEIGHT * consistency
+        return (error + _NOISE_FLOOR).log().mean() + _CONSISTENCY_WEIGHT * consistency
 
     @cached_property
     def _held_out(self) -> list[Tensor]:
