@@ -1,5 +1,6 @@
 """Generated inputs on which parts are traced and checked."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
@@ -18,7 +19,7 @@ from train.data.scenes import random_object, random_scene
 
 Arrays = dict[str, NDArray[Any]]
 
-_SLOTS = 5
+_SLOTS, _SOURCE_SHARE = 5, 0.9
 
 
 def _keyframes(rng: Generator, frames: NDArray[Any], disparity: NDArray[Any], seen: NDArray[Any]) -> Arrays:
@@ -54,6 +55,7 @@ def _scene(rng: Generator, height: int, width: int, levels: int) -> list[Arrays]
     pair, masks = covered(random_scene(rng, (height, width), 2 * levels), thing, (height, width))
     disparity, masked = pair.disparity[:, ::CELL, ::CELL], masks[:, ::CELL, ::CELL]
     colours, behind = pair.frames[:, ::CELL, ::CELL], np.where(masked, 0.4 * disparity, disparity)
+    wider = [(0, math.ceil(size / _SOURCE_SHARE) - size) for size in (height, width)]
     whole = {
         "frames": pair.frames,
         "disparity": pair.disparity,
@@ -73,12 +75,15 @@ def _scene(rng: Generator, height: int, width: int, levels: int) -> list[Arrays]
         "wanted": np.array([[0], [1]]),
         "tried": 3.5 * levels - 2 * np.arange(levels),
         "probes": _probes(rng, pair.frames[0], pair.disparity[0], masks[0]),
+        "source": np.pad(pair.frames, ((0, 0), *wider, (0, 0)), "reflect"),
         "view": np.array([height / 8, width / 3, height, width]),
     }
     half = {
-        **dict.fromkeys(("hole", "unseen"), masks[:, ::2, ::2]),
+        **dict.fromkeys(("hole", "unseen", "fresh"), masks[:, ::2, ::2]),
+        "known": ~masks[:, ::2, ::2],
+        "source_half": whole["source"][:, ::2, ::2],
         "frames": pair.frames[:, ::2, ::2],
-        **dict.fromkeys(("views", "painted"), pair.frames[:, ::2, ::2].transpose(0, 3, 1, 2)),
+        **dict.fromkeys(("views", "painted", "guide"), pair.frames[:, ::2, ::2].transpose(0, 3, 1, 2)),
     }
     cells = {
         **dict.fromkeys(("colours", "thumbnail"), colours),
@@ -86,6 +91,8 @@ def _scene(rng: Generator, height: int, width: int, levels: int) -> list[Arrays]
         **dict.fromkeys(("disparity", "observed"), disparity),
         **dict.fromkeys(("completed", "guess", "behind"), behind),
         **dict.fromkeys(("masked", "last_masked", "hidden", "ignored"), masked),
+        "source_validity": np.pad(~masks, ((0, 0), *wider))[:, ::CELL, ::CELL],
+        "source_disparity": np.pad(pair.disparity, ((0, 0), *wider))[:, ::CELL, ::CELL],
         "confidence": rng.uniform(0.4, 1, masked.shape),
         **dict.fromkeys(("seen", "measured", "validity", "trusted"), ~masked),
         **dict.fromkeys(("front", "moving"), np.zeros(masked.shape)),
@@ -102,9 +109,12 @@ def example_inputs(ports: dict[str, Port], height: int, width: int, levels: int,
     rng = np.random.default_rng(seed)
     scene = _scene(rng, height, width, levels)
     sizes = {"rows": height * 3 // 2, "channels": 3, "levels": levels, "slots": _SLOTS}
-    for prefix, factor in ("", 1), ("matched_", 1), ("half_", 2), ("new_", CELL), ("source_", 0.9):
+    for prefix, factor in ("", 1), ("matched_", 1), ("half_", 2), ("new_", CELL), ("source_", _SOURCE_SHARE):
         sizes |= {f"{prefix}height": int(-(-height // factor)), f"{prefix}width": int(-(-width // factor))}
     sizes |= {"pair_rows": -(-height // (2 * CELL)), "pair_columns": -(-width // (2 * CELL))}
+    for side, line in ("height", "rows"), ("width", "columns"):
+        whole = sizes[f"source_{side}"]
+        sizes |= {f"source_half_{side}": -(-whole // 2), f"source_cell_{line}": -(-whole // CELL)}
     for prefix in "cell_", "keyframe_":
         sizes |= {f"{prefix}rows": sizes["new_height"], f"{prefix}columns": sizes["new_width"]}
 

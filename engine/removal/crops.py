@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.backends.runner import Shape, Window
-from export.format.vocabulary import CELL
+from export.format.vocabulary import CELL, SOURCE_REACH
 
 _TILE = 8  # px
 _STRIDE = 16  # px; windows start on a multiple, so that the networks see the same grid as in the whole frame
@@ -26,6 +26,14 @@ def _around(tiles: NDArray[np.bool_], frame: Shape) -> Window:
     start = np.maximum((np.array([top, left]) - _CONTEXT + _TILE) // _STRIDE * _STRIDE, 0)
     extent = np.minimum(np.array([top + rows, left + columns]) + _CONTEXT, frame) - start
     return Window(*start.tolist(), *extent.tolist())
+
+
+def surrounding(window: Window, frame: Shape) -> Window:
+    """The wider window from which the hole in `window` takes its texture."""
+    start, extent = np.array(window[:2]), np.array(window[2:])
+    margin = _STRIDE * int(SOURCE_REACH * math.sqrt(np.maximum(extent - 2 * _CONTEXT, _CONTEXT).prod()) / _STRIDE)
+    first, end = np.maximum(start - margin, 0), np.minimum(start + extent + margin, frame)
+    return Window(*first.tolist(), *(end - first).tolist())
 
 
 def _cost(windows: list[Window]) -> int:

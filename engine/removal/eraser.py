@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.backends.runner import Ops, Shape, Tensor, Tensors, Window
 from engine.depth.resizer import Depth, resize_frames
-from engine.removal.crops import choose_windows, in_cells
+from engine.removal.crops import choose_windows, in_cells, surrounding
 from engine.removal.inpainting import Hole, Inpainter
 from engine.removal.keyframes import Keyframes, Motion
 
@@ -90,7 +90,7 @@ class Eraser:
             self._keyframes.strike_out(ops, disproved, moving)
             return self._uncover(ops, view, survey, windows)
 
-        (frames, origins), uncovered = ops.together(partial(self._paint, ops, view.frames, windows), aside)
+        (frames, origins), uncovered = ops.together(partial(self._paint, ops, view.frames, survey, windows), aside)
         frames = self._inpainter.in_frame(ops, frames, masks, survey.masked)
         if ops.is_needed(slot):  # so that what was inpainted holds still, and need not be inpainted again
             colours = resize_frames(ops, frames, self._keyframes.cell_shape)
@@ -107,14 +107,27 @@ class Eraser:
             moving = ops.paste(moving, found["moving"], in_cells(window))
         return windows, moving, ledger, slot
 
-    def _paint(self, ops: Ops, frames: Tensor, windows: dict[Window, Tensors]) -> tuple[Tensor, Tensor]:
+    def _paint(self, ops: Ops, frames: Tensor, survey: Survey, windows: dict[Window, Tensors]) -> tuple[Tensor, Tensor]:
         """The frames without the object, and each cell's origin."""
         origins = self._zeros(ops, "uint8")
         for window, known in windows.items() if self._inpainter.uses_real_pixels else ():
             views = self._keyframes.reveal(ops, ops.crop(frames, window), known)
-            views = self._inpainter.in_window(ops, views, Hole(*(known[name] for name in Hole._fields)))
+            maps = {name: known[name] for name in Hole._fields if name in known}
+            sources = partial(self._sources, ops, frames, survey, window)
+            views = self._inpainter.in_window(ops, views, Hole(**maps, sources=sources))
             frames, origins = ops.paste(frames, views, window), ops.paste(origins, known["origins"], in_cells(window))
         return frames, origins
+
+    def _sources(self, ops: Ops, frames: Tensor, survey: Survey, window: Window) -> Tensors:
+        wide = surrounding(window, self._frame)
+        source = ops.crop(frames, wide)
+        return {
+            "source": source,
+            "source_half": resize_frames(ops, source, in_cells(wide, 2)[2:]),
+            "source_validity": ops.crop(survey.validity, in_cells(wide)),
+            "source_disparity": ops.crop(survey.disparity, in_cells(wide)),
+            "corner": ops.constant(np.subtract(window[:2], wide[:2], dtype=np.float32)),
+        }
 
     def _uncover(self, ops: Ops, view: View, survey: Survey, windows: dict[Window, Tensors]) -> Tensors:
         """The outputs of the `uncover` part, for the whole frame."""

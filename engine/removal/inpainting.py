@@ -1,8 +1,9 @@
 """Synthesising what no camera has seen, with the real-time networks."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from engine.backends.runner import Ops, Tensor
+from engine.backends.runner import Ops, Tensor, Tensors
 
 
 class Hole(NamedTuple):
@@ -14,6 +15,7 @@ class Hole(NamedTuple):
     provenance: Tensor
     inpaints: Tensor  # (1,): 0 if nothing needs it
     renewal: Tensor  # (1,): how much of what was inpainted before to replace
+    sources: Callable[[], Tensors]  # the wider window that texture may come from; see `export.parts.inpaint.synthesis`
 
 
 class Inpainter(Protocol):
@@ -41,7 +43,19 @@ class RealTimeInpainter:
         cues = ops.run("inpainting_cues", frames=views, hole=hole.hole, front=hole.front, provenance=hole.provenance)
         painted = ops.run(self._network, **cues, disparity=hole.behind)["painted"]
         known = {"hole": hole.hole, "behind": hole.behind, "provenance": hole.provenance, "renewal": hole.renewal}
-        return ops.run("texture", frames=views, **cues, painted=painted, **known)["textured"]
+        soft = ops.run("underpaint", frames=views, **cues, painted=painted, **known)
+        if not ops.is_needed(soft["is_fresh"]):
+            return soft["underpainted"]
+        maps = {"guide": soft["guide"], "known": soft["known"], "fresh": soft["fresh"], "behind": hole.behind}
+        views = ops.run("synthesise", frames=soft["underpainted"], **maps, **hole.sources())["synthesised"]
+        return share(ops, views, soft["fresh"], hole.hole, hole.behind, soft["gain"])
 
     def in_frame(self, ops: Ops, frames: Tensor, masks: Tensor, masked: Tensor) -> Tensor:
         return frames
+
+
+def share(ops: Ops, views: Tensor, fresh: Tensor, hole: Tensor, behind: Tensor, gain: Tensor) -> Tensor:
+    """`views`, in whose right eye the `fresh` blocks show the left eye's fill."""
+    found = ops.run("share", frames=views, fresh=fresh, hole=hole, behind=behind, gain=gain)
+    inputs = {"hole": found["shared"], "offset": found["offset"], "gain": found["gains"]}
+    return ops.run("reveal", frames=views, keyframes=found["keyframes"], **inputs)["revealed"]

@@ -12,6 +12,7 @@ LEVEL_PX = 4  # pixels of disparity between the `levels` of a cost volume
 LEVELS_MULTIPLE = 4  # the number of levels is a multiple of this
 COMPOSITE_PX = 2  # how far beyond the masks the `composite` part takes painted pixels
 NEAREST_SHARE = 0.5  # of the frame's width: the greatest disparity that is matched by default
+SOURCE_REACH = 1.25  # how far around a hole its texture is sought, in widths of that hole
 PROBE_COUNT = 128  # points of a mask that are sought in the other eye; see `export.parts.masks.probes`
 TRACKED_SHAPE = 240, 320  # of the thumbnail on which the camera is followed, whatever the frame's shape
 LANDMARKS_SHAPE = 24, 32  # the blocks of that thumbnail, each of which gives one landmark

@@ -8,7 +8,7 @@ from export.format.bundle import Bundle
 from export.parts import pixel_formats, resizing, warping
 from export.parts.base import Part
 from export.parts.depth import matching, near, supplied
-from export.parts.inpaint import network, texture
+from export.parts.inpaint import network, synthesis, underpainting
 from export.parts.masks import key, outline, seek, selection, transfer
 from export.parts.motion.part import Motion
 from export.parts.papers import dispnet, self_guided, stereo_net
@@ -51,7 +51,9 @@ PARTS: dict[str, type[Part]] = {
     "inpainting_cues": network.InpaintingCues,
     "inpaint_fast": network.Inpaint,
     "inpaint_best": network.InpaintBest,
-    "texture": texture.Texture,
+    "underpaint": underpainting.Underpaint,
+    "synthesise": synthesis.Synthesise,
+    "share": synthesis.Share,
     "cell_depth": cell_depth.CellDepth,
     "suspect": suspicion.Suspect,
     "describe": cells.Describe,

@@ -37,16 +37,11 @@ def block_means(rows: Tensor) -> Tensor:
     return sums * (4 / (tall[:, None] * wide))
 
 
-def move_blocks(frames: Tensor, eyes: Tensor, down: Tensor, across: Tensor) -> Tensor:
-    """(2, H, W, 3) `frames`, with each block taken from so many eyes, rows and columns on. Those are (2, 1, h, w)."""
-    _, height, width, _ = frames.shape
-    y, x = (torch.arange(size, device=frames.device) for size in (height, width))
-
-    def within(shift: Tensor, start: Tensor, size: int) -> Tensor:
-        return shift[:, 0].minimum((size - 2 - start).clamp(min=0).float()).maximum(-start.float()).long()
-
-    rows = eyes[:, 0].long() * height + within(down, y[::2, None], height)
-    offsets = rows * width + within(across, x[::2], width)
-    offsets = repeat_rows(offsets.gather(2, (x // 2).expand(2, offsets.shape[1], -1)), 2, height)
-    index = offsets.flatten() + torch.arange(2 * height * width, device=frames.device)
-    return frames.reshape(-1, 3).index_select(0, index).view_as(frames)
+def take_blocks(picture: Tensor, top: Tensor, left: Tensor, height: int, width: int) -> Tensor:
+    """(N, height, width, 3): frames whose blocks are those of `picture` nearest to (N, h, w) `top` and `left`."""
+    rows, columns, _ = picture.shape
+    y, x = (torch.arange(size, device=picture.device) for size in (height, width))
+    starts = (top + 0.5).clamp(0, rows - 1).long() * columns + (left + 0.5).clamp(0, columns - 1).long()
+    starts = starts.gather(2, (x // 2).expand(*starts.shape[:2], -1)) + x % 2
+    index = (repeat_rows(starts, 2, height) + (y % 2 * columns)[:, None]).clamp(max=rows * columns - 1)
+    return picture.reshape(-1, 3).index_select(0, index.flatten()).view(-1, height, width, 3)

@@ -21,7 +21,7 @@ _AVX512_VNNI = 23  # OpenCV's number for the instructions with which INT8 was me
 _SILENT = 4  # its errors are raised too
 _MAX_THREADS = 8  # the parts are too small to use more
 # These gain from every core. The rest are many small operators, and two of them often run side by side.
-_HEAVY = {"refine_depth", "fuse", "texture"}
+_HEAVY = {"refine_depth", "fuse", "underpaint", "synthesise"}
 # These move arithmetic into the frames' interleaved layout, where it is ten times slower.
 _HARMFUL = ["TransposeOptimizer", "TransposeOptimizer_CPUExecutionProvider"]
 

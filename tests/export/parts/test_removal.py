@@ -1,4 +1,5 @@
 import pytest
+import numpy as np
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +8,7 @@ from torch.nn import functional as F
 from export.format.bundle import SHIPPED
 from export.format.vocabulary import MISSING
 from export.parts import load_module
-from export.parts.blocks import as_rows, block_means, move_blocks, repeat_rows, widen
+from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
 from export.parts.inpaint.exemplar import borrow_texture
 from export.parts.inpaint.texture import Texture
 from export.parts.restore.completion import Reconcile
@@ -28,14 +29,13 @@ def test_blocks_hold_every_pixel_of_any_size(height, width):
     for planes in means, means[:, :1]:
         wanted = F.interpolate(planes.expand_as(means), scale_factor=2)[:, :, :height, :width].permute(0, 2, 3, 1)
         assert torch.equal(repeat_rows(widen(planes, 2, width), 2, height), as_rows(wanted))
-    none = torch.zeros_like(means[:, :1])
-    assert torch.equal(move_blocks(frames, none, none, none), frames)
+    top, left = (2 * torch.tensor(place)[None].float() for place in np.indices(means.shape[2:]))
+    assert torch.equal(take_blocks(frames[0], top, left, height, width), frames[:1])
     assert torch.equal(
-        move_blocks(frames, none, none - 99, none - 99)[:, ::2, ::2], frames[:, :1, :1].expand(2, *means.shape[2:], 3)
+        take_blocks(frames[0], top - 99, left - 99, height, width)[0, ::2, ::2].flatten(0, 1).unique(dim=0),
+        frames[0, 0, :1],
     )
-    assert set(move_blocks(frames, none, none + 99, none + 99)[0].flatten().tolist()) <= set(
-        frames[0, -2:, -2:].flatten().tolist()
-    )
+    assert (take_blocks(frames[0], top + 99, left + 99, height, width) == frames[0, -1, -1]).all()
 
 
 def test_the_surroundings_are_the_nearest_known_pixels_or_else_the_mean():
