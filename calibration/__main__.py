@@ -63,7 +63,7 @@ def _record(arguments: argparse.Namespace) -> None:
     if len(arguments.video) > 2 or arguments.frames < 1:
         raise CalibrationError("give --video one packed source or a left and a right one, and --frames at least 1")
     bundle, rig = Bundle.open(arguments.models), arguments.calibration and Rig.load(*arguments.calibration)
-    networks = [name for name, part in bundle.parts.items() if part.checkpoint]
+    networks = [name for name, part in bundle.parts.items() if part.checkpoint and bundle.owner(name) is bundle]
     masks = arguments.mask and Masks(arguments.mask)
     with closing(open_files(arguments.video, LAYOUTS.get(arguments.layout), masks=masks)) as source:
         length = max(source.length or 0, arguments.frames)

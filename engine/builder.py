@@ -14,8 +14,10 @@ from engine.input.checks import Layout
 from engine.input.pictures import Grey
 from engine.input.units import check_units
 from engine.input.watch import PERIOD, Watch
+from engine.masks.objects.objects import Objects
 from engine.options import Options
 from engine.pipeline import Pipeline
+from engine.segment import Advisers
 
 
 def _grey(runner: Runner, frame: StereoFrame, layout: Layout, cuda_stream: int | None) -> Grey:
@@ -26,7 +28,14 @@ def _grey(runner: Runner, frame: StereoFrame, layout: Layout, cuda_stream: int |
 class Builder:
     """`settle` finishes the frames in flight, and is called before the pipeline changes."""
 
-    def __init__(self, runner: Runner, options: Options, settle: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        options: Options,
+        settle: Callable[[], None] = lambda: None,
+        advisers: Advisers | None = None,
+    ) -> None:
+        self.objects = Objects(runner, advisers or Advisers())
         self._runner, self._options, self._settle = runner, options, settle
         self._until_units: float = 0  # frames with the caller's own disparity, until it is next checked
         self.pipeline: Pipeline | None = None
@@ -62,8 +71,9 @@ class Builder:
     def reset(self) -> None:
         self._settle()
         self._until_units = 0
+        self.objects.requests.clear()
+        self.objects.let_go()
         if self.pipeline:
-            self.pipeline.track(None)
             self.pipeline.reset()
         if self._watch:
             self._watch.reset()
@@ -71,6 +81,7 @@ class Builder:
     def release(self) -> None:
         self._settle()
         self.pipeline, self._watch, self._until_units = None, None, 0
+        self.objects.let_go()
         self._runner.release()
 
     def _build(
@@ -78,7 +89,5 @@ class Builder:
     ) -> Pipeline:
         if amended is None:  # otherwise most of what was built still serves
             self.release()
-        self.pipeline = Pipeline(self._runner, self._options, layout, alignment, rig)
-        if amended is not None:
-            self.pipeline.follower = amended.follower
+        self.pipeline = Pipeline(self._runner, self._options, layout, alignment, rig, self.objects)
         return self.pipeline

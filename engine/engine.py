@@ -14,12 +14,14 @@ from engine.backends.selection import open_runner
 from engine.backends.threads import fork_safe_lock
 from engine.builder import Builder
 from engine.errors import InputError, StereoFillError
-from engine.frame import Array, Box, StereoFrame
-from engine.input.checks import check_box, check_frame, layout_for
+from engine.frame import Array, StereoFrame
+from engine.input.checks import check_frame, layout_for
 from engine.input.streaming import Flight, Pending, overlap
 from engine.offline.lookahead import Lookahead
 from engine.options import Options
+from engine.pipeline import Turn
 from engine.result import StereoResult
+from engine.segment import AUTO, Advisers, Detector, Segmenter
 from export.format.bundle import SHIPPED, Bundle
 
 
@@ -35,6 +37,10 @@ class StereoEngine:
         max_disparity: the nearest disparity to search, in px. By default it follows the width and the rig.
         min_disparity: the farthest; negative for converged cameras.
         remove_nearer_than: remove all that is nearer than this many metres. Needs a rig.
+        remove: the names of things to remove, such as ("person", "car"). Needs the `segment` extra, or a `detector`.
+        segmenter: what outlines objects: a SAM 2 model's name or folder, a `Segmenter`, or None for the follower alone.
+            "auto" is SAM 2.1 if the `segment` extra is installed, but for `track`, which then downloads nothing.
+        detector: what finds things by name: a model's name or folder, a `Detector`, or "auto" for DETR.
         pixel_format: "bgr", "rgb", "bgra", "rgba" or "nv12". A 2-D frame is otherwise grey.
         geometry: "rectified", or "camera" for views and masks that line up with the raw frames.
         check_frames: correct or refuse first frames that are not a rectified stereo pair, and follow a knocked rig.
@@ -53,6 +59,9 @@ class StereoEngine:
         max_disparity: float | None = None,
         min_disparity: float = 0,
         remove_nearer_than: float | None = None,
+        remove: str | Iterable[str] = (),
+        segmenter: str | Path | Segmenter | None = AUTO,
+        detector: str | Path | Detector = AUTO,
         pixel_format: str = "bgr",
         geometry: str = "rectified",
         check_frames: bool = True,
@@ -77,8 +86,10 @@ class StereoEngine:
         self._runner = backend(bundle) if callable(backend) else open_runner(backend, device, bundle, on_a_gpu)
         self._lock = fork_safe_lock()
         self._flight = Flight(self._lock)
-        self._builder = Builder(self._runner, self._options, self._flight.settle)
-        self._boxes: list[Box | None] = []  # what `track` was told since the last frame
+        gpu = device if self._runner.on_gpu and isinstance(device, int) else None
+        advisers = Advisers(segmenter, detector, remove, gpu, is_rgb=pixel_format.startswith("rgb"))
+        self._builder = Builder(self._runner, self._options, self._flight.settle, advisers)
+        self._objects = self._builder.objects
         self._index = 0
         self._closed = False
 
@@ -133,24 +144,46 @@ class StereoEngine:
     def warmup(self, size: tuple[int, int], *, grey: bool = False, disparity: bool = False) -> None:
         """Build and allocate everything for frames of `size`, (width, height), ahead of the first one.
 
-        With `disparity`, it is for frames that bring their own. After `track`, it includes following a box.
+        With `disparity`, it is for frames that bring their own. After `add` or `track`, it includes following.
         """
         layout = layout_for(size, self._options.pixel_format, grey)
         with self._turn():
             self._flight.settle()
-            pipeline = self._builder.for_layout(layout)
-            pipeline.warm_up(supplied=disparity, tracks=any(self._boxes) or pipeline.follower is not None)
+            self._builder.for_layout(layout).warm_up(supplied=disparity)
+
+    def add(
+        self,
+        box: Sequence[float] | None = None,
+        *,
+        point: Sequence[float] | None = None,
+        frame: int = 0,
+        time: float = 0,
+    ) -> int:
+        """Also remove the object in `box`, (x, y, width, height), or at `point`, (x, y). Returns its number.
+
+        It is picked on the next left view whose `index` has reached `frame`, `time` seconds or more after the first.
+        """
+        with self._lock:
+            return self._objects.requests.add(box, point, True, frame, time)
+
+    def drop(self, number: int) -> None:
+        """Stop removing the object of this number, as `add` or `StereoResult.objects` gave it."""
+        with self._lock:
+            self._objects.requests.drop(number)
 
     def track(self, box: Sequence[float] | None) -> None:
-        """Remove the object in `box`, (x, y, width, height) on the next left view, until it is lost. None stops."""
+        """Remove the object in `box`, (x, y, width, height) on the next left view, until it is lost. None stops.
+
+        It takes the place of the last object that was tracked, and leaves those of `add` alone.
+        """
         with self._lock:
-            self._boxes = [None if box is None else check_box(box)]
+            self._objects.requests.track(box, outlined=self._objects.advisers.is_chosen)
 
     def reset(self) -> None:
-        """Start a new clip: forget the background and the tracked object, and count results from 0."""
+        """Start a new clip: forget the background and the objects, and count results from 0."""
         with self._turn():
             self._builder.reset()
-            self._index, self._boxes = 0, []
+            self._index = 0
 
     def close(self) -> None:
         """Free the models and buffers. Results that are still held stay valid."""
@@ -189,9 +222,8 @@ class StereoEngine:
         with self._turn():
             self._flight.settle(leave=ahead.count if ahead else self._runner.frames_in_flight - 1)
             pipeline = self._builder.for_frame(frame, layout, live, cuda_stream)
-            if self._boxes:
-                pipeline.track(self._boxes.pop())
-            outcome = ahead.begin(pipeline, frame, cuda_stream) if ahead else pipeline.begin(frame, cuda_stream)
+            turn = Turn(frame, self._index, live, cuda_stream)
+            outcome = ahead.begin(pipeline, turn) if ahead else pipeline.begin(turn)
             index, timestamp = self._index, frame.timestamp
             self._index += 1
 

@@ -3,17 +3,20 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration import Rectification
 from engine.backends.cpu.opencv import masked_cells
-from engine.backends.runner import Runner
+from engine.backends.runner import Outcome, Runner, Step
 from engine.errors import InputError
-from engine.frame import Array, Box, StereoFrame
+from engine.frame import Array, StereoFrame
 from engine.input.alignment import Alignment
 from engine.input.checks import Layout
-from engine.masks.follower import Follower
+from engine.masks.objects.objects import Course, Objects
+from engine.masks.objects.step import Following, view_in
 from engine.offline.steps import OfflineSteps
 from engine.options import Options
 from engine.result import Fields, fields_of
@@ -26,14 +29,29 @@ _SKIPPED = 2  # frames without a mask that a CPU passes over, between two that i
 _YES = np.ones(1, np.float32)
 
 
+class Turn(NamedTuple):
+    """A frame, and how it has come."""
+
+    frame: StereoFrame
+    number: int
+    live: bool
+    cuda_stream: int | None
+
+
 class Pipeline:
-    """For one layout, range and order of the eyes. Unless a box is followed, `begin` never waits for the device."""
+    """For one layout, range and order of the eyes. `begin` waits for the device only where the host finds objects."""
 
     def __init__(
-        self, runner: Runner, options: Options, layout: Layout, alignment: Alignment, rig: Rectification | None
+        self,
+        runner: Runner,
+        options: Options,
+        layout: Layout,
+        alignment: Alignment,
+        rig: Rectification | None,
+        objects: Objects,
     ) -> None:
         self.layout, self.alignment, self.rig = layout, alignment, rig
-        self.follower: Follower | None = None
+        self.objects = objects
         self._runner, self._keys = runner, options.remove_nearer_than is not None
         # On a GPU a new step takes many seconds to build, so one that may have to correct the rows is ready to.
         adjustable = runner.on_gpu and options.check_frames
@@ -47,10 +65,11 @@ class Pipeline:
         self.reset()
 
     def reset(self) -> None:
-        """Drops the history. The box is still followed."""
+        """Drops the history. The objects are still followed."""
         self._first_pose: Array | None = None
         self._skipped = _SKIPPED  # so that the first frame is remembered
         self._runner.reset()
+        self.objects.roster.forget_state()
         self._runner.write(**self._framing.grids(self.alignment))
 
     def realign(self, alignment: Alignment) -> bool:
@@ -61,52 +80,56 @@ class Pipeline:
             self.reset()
         return possible
 
-    def warm_up(self, supplied: bool, tracks: bool) -> None:
-        """Builds the steps for frames with and without masks, and if it `tracks` those that follow a box."""
-        steps = self._steps[supplied]
-        for step in [steps.remove] + [steps.observe] * (not self._keys) + [steps.preview, steps.resume] * tracks:
+    def warm_up(self, supplied: bool) -> None:
+        """Builds the steps for frames with and without masks, and for the objects that have been asked for."""
+        steps, slots = self._steps[supplied], self.objects.warm_up(self.layout[:2])
+        wanted: list[Step] = [steps.remove, *[steps.observe] * (not self._keys)]
+        if slots:
+            sharing = [False, True] if self.objects.is_advised else [False]
+            wanted += [steps.preview, steps.resume, *(Following(steps.see, steps.finish, slots, s) for s in sharing)]
+        for step in wanted:
             self._runner.prepare(step)
         self.reset()
 
-    def track(self, box: Box | None) -> None:
-        """Follow what is in `box` of the next left view, as that view is returned; or stop."""
-        self.follower = box and Follower(self.layout[:2], self._framing.rectify_box(box))
-
-    def begin(self, frame: StereoFrame, cuda_stream: int | None) -> Callable[[], Fields]:
+    def begin(self, turn: Turn) -> Callable[[], Fields]:
         """Start on a frame. What it returns finishes it."""
-        inputs, steps = self.inputs(frame, cuda_stream), self._steps[frame.disparity is not None]
+        (inputs, course), steps = self.plan(turn), self._steps[turn.frame.disparity is not None]
         removes = self._keys or "mask" in inputs or "right_mask" in inputs
-        step = steps.resume if "tracked" in inputs else steps.remove if removes else steps.observe
+        step = step_for(course, steps) or (steps.remove if removes else steps.observe)
         # A CPU would spend a sixth of its time on remembering frames from which nothing is removed. A few will do.
         if step == steps.observe and not self._runner.on_gpu and self._skipped < _SKIPPED:
             step, self._skipped = steps.measure, self._skipped + 1
             self._runner.write(skipped=np.array([self._skipped], np.float32))
         else:
             self._skipped = 0
-        outcome, describe = self._runner.begin(step, inputs, cuda_stream), self.describer(inputs)
+        outcome = cache(self._runner.begin(step, inputs, turn.cuda_stream))  # so that the device is waited for once
+        describe = self.describer(course, outcome)
         return lambda: describe(outcome())
 
     def offline_steps(self, frame: StereoFrame) -> OfflineSteps:
         return self._offline_steps[frame.disparity is not None]
 
-    def inputs(self, frame: StereoFrame, cuda_stream: int | None) -> dict[str, Array]:
-        """For the next frame. While a box is followed it is previewed here, and they include what was `tracked`."""
+    def plan(self, turn: Turn) -> tuple[dict[str, Array], Course]:
+        """The frame's inputs, and how its objects are masked. If the host has to find those, it is previewed here."""
+        frame, steps = turn.frame, self._steps[turn.frame.disparity is not None]
+        due = self.objects.requests.due(turn.number, frame.timestamp, (self.layout.width, self.layout.height))
+        picks = [replace(pick, box=self._framing.rectify_box(pick.box)) for pick in due]
         inputs = self._callers_inputs(frame)
-        if self.follower and self.follower.state != "lost":
-            preview = self._steps[frame.disparity is not None].preview
-            inputs["tracked"] = self.follower.mask(self._runner.begin(preview, inputs, cuda_stream)())
-        return inputs
+        course = self.objects.plan(
+            picks, lambda: view_in(self._runner.begin(steps.preview, inputs, turn.cuda_stream)()), turn.live
+        )
+        return inputs if course.tracked is None else {**inputs, "tracked": course.tracked}, course
 
-    def describer(self, inputs: Mapping[str, Array]) -> Callable[[Mapping[str, Array]], Fields]:
-        """What names the outputs of the frame that has just been given these `inputs`, however much later."""
-        by_the_caller = not (self._keys or "tracked" in inputs)
-        known: Fields = {"tracking": self.follower and self.follower.state, "rectification": self.rig}
+    def describer(self, course: Course, outcome: Outcome) -> Callable[[Mapping[str, Array]], Fields]:
+        """What names the outputs of the frame that has just begun with this `outcome`, however much later."""
+        by_the_caller = not (self._keys or course.slots or course.tracked is not None)
+        objects, known = self.objects.launched(course, outcome), Fields(rectification=self.rig)
         known["_is_rectified"] = self._framing.is_rectified(self.alignment)
 
         def describe(outputs: Mapping[str, Array]) -> Fields:
             if _nothing_to_fill_from(outputs):
                 self._complain(by_the_caller)
-            return {**fields_of(outputs), **known, "_origins": outputs.get("origins", self._no_origins)}
+            return {**fields_of(outputs), **known, **objects(), "_origins": outputs.get("origins", self._no_origins)}
 
         return describe
 
@@ -131,6 +154,13 @@ class Pipeline:
         if not self._warned:
             log.warning("what is removed %s; check the box, or that the distance is in metres", fault)
             self._warned = True
+
+
+def step_for(course: Course, steps: Steps | OfflineSteps) -> Step | None:
+    """None if there are no objects."""
+    if course.tracked is not None:
+        return steps.resume
+    return Following(steps.see, steps.finish, course.slots, course.shares_view) if course.slots else None
 
 
 def _nothing_to_fill_from(outputs: Mapping[str, Array]) -> bool:

@@ -1,6 +1,6 @@
 """What comes out of the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from calibration import Rectification
 from engine.errors import InputError
 from engine.frame import Array
+from engine.masks.objects.things import FollowedObject
 from export.format.vocabulary import CELL, Origin
 
 Fields: TypeAlias = dict[str, Any]
@@ -34,8 +35,6 @@ class StereoResult:
     mask: Array
     """(H, W) bool: what was removed."""
     right_mask: Array
-    tracking: str | None
-    """The tracked object is "tracking", "hidden" or, for good, "lost". None if there is none."""
     index: int
     timestamp: float | None
     latency_ms: float
@@ -47,6 +46,18 @@ class StereoResult:
     _origins: Array = field(default=(), repr=False)  # each cell's, in the rectified views
     _is_rectified: bool = field(default=True, repr=False)
     _followed: Array = field(default=True, repr=False)
+    _objects: Callable[[], dict[int, FollowedObject]] = field(default=dict, repr=False)
+    _tracked: int | None = field(default=None, repr=False)  # the number of `track`'s object
+
+    @property
+    def objects(self) -> dict[int, FollowedObject]:
+        """Those that are followed, by their numbers. With device frames, asking waits for the device."""
+        return self._objects()
+
+    @property
+    def tracking(self) -> str | None:
+        """`track`'s object is "tracking", "hidden" or, for good, "lost". None if there is none."""
+        return self.objects[self._tracked].state if self._tracked in self.objects else None
 
     @property
     def camera_followed(self) -> bool:

@@ -15,7 +15,7 @@ from engine.input.alignment import Alignment
 from engine.input.checks import Layout
 from engine.input.framing import Framing, Source
 from engine.masks.border import Border
-from engine.masks.follower import thumbnails
+from engine.masks.objects.step import in_left_eye, shared_view
 from engine.masks.selection import Masks, Selection
 from engine.masks.transfer import Transfer
 from engine.options import Options
@@ -108,15 +108,18 @@ class Steps:
         return self.erase(ops, sight, lambda: self.select(ops, sight, tracked=None))
 
     def preview(self, ops: Ops) -> Tensors:
-        """The first half of `remove`, which ends with the thumbnails on which the host follows a box."""
-        _, frames, depth = self.see(ops)
+        """The first half of `remove`, for a frame in which the host finds the objects. It gives the left eye."""
+        _, frames, depth = sight = self.see(ops)
         ops.keep(previewed_frames=frames, previewed_disparity=depth.disparity, previewed_confidence=depth.confidence)
-        return thumbnails(ops, frames, depth)
+        return shared_view(ops, sight)
 
     def resume(self, ops: Ops) -> Tensors:
-        """The second half, on the same inputs and `tracked`, the followed object's mask in the rectified left eye."""
-        sight, tracked = self.previewed(ops)
-        return self.erase(ops, sight, lambda: self.select(ops, sight, tracked))
+        """The second half, on the same inputs and `tracked`, the objects' mask in the rectified left eye."""
+        return self.finish(ops, self.previewed(ops), lambda: self.tracked(ops))
+
+    def finish(self, ops: Ops, sight: Sight, tracked: Callable[[], Tensor]) -> Tensors:
+        """The rest of `remove`, with followed objects; see `engine.masks.objects.step`."""
+        return self.erase(ops, sight, lambda: self.select(ops, sight, tracked()))
 
     def unpack(self, ops: Ops) -> Source:
         eyes = [ops.input(eye, self._layout.shape, "uint8") for eye in ("left", "right")]
@@ -127,16 +130,25 @@ class Steps:
         frames = self.framing.rectify(ops, source)
         return Sight(source, frames, self._matcher.match(ops, self.framing.for_matching(ops, frames)))
 
-    def previewed(self, ops: Ops) -> tuple[Sight, Tensor]:
-        """What `preview` saw, and the mask that the host has found in it."""
+    def previewed(self, ops: Ops) -> Sight:
+        """What `preview` saw."""
         frames = ops.state("previewed_frames", (2, *self.frame, 3), "uint8")
         depth = Depth(*(ops.state(f"previewed_{name}", (2, *self.frame), "float32") for name in Depth._fields))
-        return Sight(self.unpack(ops), frames, depth), ops.input("tracked", self.frame, "uint8")
+        return Sight(self.unpack(ops), frames, depth)
+
+    def tracked(self, ops: Ops) -> Tensor:
+        """The objects that the host has found."""
+        return in_left_eye(ops, ops.input("tracked", self.frame, "uint8"))
+
+    def in_both_eyes(self, ops: Ops, sight: Sight, tracked: Tensor) -> Tensor:
+        return self._selection.in_both_eyes(ops, sight.frames, sight.depth, tracked)
 
     def select(self, ops: Ops, sight: Sight, tracked: Tensor | None) -> Masks:
         drawn = self.framing.rectify_masks(ops, self._drawn(ops))
         masks = self._selection.select(ops, sight.frames, sight.depth, drawn, tracked)
-        return self._border.extend(ops, masks, sight.source.colour, self._drawn(ops)) if self._border else masks
+        if self._border is None:
+            return masks
+        return self._border.extend(ops, masks, sight.source.colour, self._drawn(ops), tracked)
 
     def erase(self, ops: Ops, sight: Sight, select: Callable[[], Masks]) -> Tensors:
         """The outputs of `remove`. The masks are selected while the camera is being followed."""

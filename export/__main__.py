@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _reduce(bundle: Bundle, ranges: Ranges, tolerance: float) -> Bundle:
-    networks = [name for name, part in bundle.parts.items() if part.checkpoint]
+    networks = [name for name, part in bundle.parts.items() if part.checkpoint and bundle.owner(name) is bundle]
     known = {name: bounds for name in networks if (bounds := ranges.of(bundle.graph(name)))}
     if missing := [name for name in networks if name not in known]:
         advice = f"record them with `python -m calibration ranges --models {bundle.folder}`"

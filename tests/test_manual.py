@@ -26,9 +26,11 @@ SIZE = 640, 480
 RUN_ELSEWHERE = "gpu.md", "standalone.md"  # their Python needs a GPU, or an exported file
 # These need a camera, a data set or a board, or take minutes. Their options are checked, and their own tests run them.
 NOT_RUN = re.compile(
-    r"--camera|--demo|--tensorrt --size|--data (?!my-pairs)|runs/depth/|--board|--holes|--rooms|compare|raftstereo"
+    r"--camera|--demo|--remove |--tensorrt --size|"
+    r"--data (?!my-pairs)|runs/depth/|--board|--holes|--rooms|compare|raftstereo"
 )
-SHORTER = {"--minutes 20": "--steps 1", " --tensorrt": "", "-m bench": "-m bench --sizes 96x64 --clips 1 --frames 2"}
+SHORTER = {" --out clean": " --segmenter none --out clean"}
+SHORTER |= {"--minutes 20": "--steps 1", " --tensorrt": "", "-m bench": "-m bench --sizes 96x64 --clips 1 --frames 2"}
 ROS_CAMERA = """image_width: 640
 image_height: 480
 camera_matrix: {rows: 3, cols: 3, data: [640, 0, 320, 0, 640, 240, 0, 0, 1]}

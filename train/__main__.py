@@ -24,11 +24,13 @@ from train.checkpoint import load_checkpoint
 from train.data.datasets import Corpus, load_corpus
 from train.data.scenes import Pair
 from train.loop import Run, Settings
+from train.models.depth import DepthNet
 from train.models.fine_depth import FineDepthNet
 from train.papers.dispnet.network import DispNet
 from train.papers.stereo_net.recipes import StereoNetRecipe
 from train.recipes.catalogue import RECIPES
 from train.recipes.depth import DepthRecipe
+from train.recipes.follower import FollowerRecipe
 from train.recipes.recipe import Recipe
 from train.teacher import model_labelled
 from train.team import Team, join_team
@@ -97,6 +99,8 @@ def _recipe(args: argparse.Namespace) -> Recipe:
     corpus = replace(corpus, cache=args.cache)
     if issubclass(kind, StereoNetRecipe):
         return kind(corpus, args.seed, args.dispnet or _shipped(DispNet))
+    if issubclass(kind, FollowerRecipe):
+        return kind(corpus, args.seed, _shipped(DepthNet))
     if issubclass(kind, DepthRecipe) and corpus.unlabelled:
         teacher = load_checkpoint(_shipped(FineDepthNet), FineDepthNet)
         corpus = replace(corpus, unlabelled=model_labelled(corpus.unlabelled, teacher))

@@ -4,16 +4,17 @@ import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from engine.backends.selection import BACKENDS
+from engine.cli import picks
 from engine.options import CHOICES
 from engine.sinks.views import VIEWS
 from engine.sources import LAYOUTS
 from engine.sources.cameras import is_url
 
 _CAMERA_MODE = "camera-size", "camera-rate", "camera-format"
-_NEEDS = {"invert-mask": "mask", "unit": "calibration", "remove-nearer-than": "calibration"}
+_NEEDS = {"invert-mask": "mask", "unit": "calibration", "remove-nearer-than": "calibration", "detector": "remove"}
 _NEEDS |= dict.fromkeys(_CAMERA_MODE, "camera")
 
 
@@ -37,8 +38,6 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
             parser.error(f"--{option} is for a camera on this machine: a stream's mode is set where it is sent from")
     if args.offline and (args.camera or args.show):
         parser.error("--offline waits for later frames, so it takes a recording, without --camera or --show")
-    if len(args.box) > 1:
-        parser.error("--box can follow only one object: give it once, and mark the others with --mask")
     if args.geometry == "camera" and args.depth_out and args.depth_out.suffix.lower() == ".ply":
         parser.error("a point cloud takes its colours from the rectified view, so it needs --geometry rectified")
     if args.geometry == "camera" and args.view == "origins":
@@ -96,15 +95,14 @@ def _parser() -> _Parser:
         "--mask", type=Path, metavar="PATH", help="a picture, folder or clip (not black is removed), or labelme or COCO"
     )
     add("--invert-mask", action="store_true", help="remove what is black in the mask")
-    box: dict[str, Any] = {"nargs": 4, "type": float, "metavar": ("X", "Y", "W", "H")}
-    add("--box", action="append", default=[], help="track what is here in the first left view", **box)
+    picks.add_options(add)
     add("--remove-nearer-than", type=float, metavar="METRES", help="all that is this near; needs --calibration")
 
     add = parser.add_argument_group("output").add_argument
     add("--out", type=Path, metavar="PATH", help="both eyes: .mp4, .mov, lossless .mkv, .png, .jpg or a folder")
     add("--depth-out", type=Path, metavar="PATH", help=".npy, .pfm, 16-bit .png, .ply, or in colour .mp4 or .jpg")
     add("--view", choices=VIEWS, default="plain", help="what --out and --show present (default: plain)")
-    add("--show", action="store_true", help="a window with the result and depth, where dragging a box removes")
+    add("--show", action="store_true", help="a window with the result and depth, where a click or a box removes")
     add("--geometry", choices=CHOICES["geometry"], default="rectified", help="camera: views stay unrectified")
 
     add = parser.add_argument_group("engine").add_argument

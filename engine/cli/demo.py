@@ -44,6 +44,6 @@ def _as_files(args: argparse.Namespace, clip: Clip, folder: Path) -> argparse.Na
     for writer in writers:
         writer.close(whole=True)
     args.video, args.layout = [video], "sbs"
-    if not (args.mask or args.box or args.remove_nearer_than):
+    if not (args.mask or args.picks or args.remove or args.remove_nearer_than):
         args.mask = mask
     return args

@@ -8,6 +8,7 @@ from functools import partial
 
 from calibration import Rig
 from engine import InputError, StereoEngine
+from engine.cli import picks
 from engine.cli.progress import Progress
 from engine.cli.report import Report
 from engine.cli.viewer import watch
@@ -61,10 +62,10 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
         with recorder.recording(outputs), _build_engine(args, rig, source) as stereo:
             in_two = len(args.video or args.camera) == 2
             log.info("Reading %dx%d an eye, %s", *source.size, "from two sources" if in_two else source.layout)
-            stereo.track(args.box[0] if args.box else None)
+            report = Report(bool(args.mask or args.remove_nearer_than), picks.add_to(stereo, args))
             if source.length != 1 and not args.offline:  # for these, no later frame has to be quick
                 stereo.warmup(source.size)
-            progress = _process(args, stereo, source, view, recorder)
+            progress = _process(args, stereo, source, view, recorder, report)
             if lost := source.lost():
                 raise InputError(f"the result is incomplete: the input is damaged, and lacks {lost} of its frames")
     for output in outputs:
@@ -73,9 +74,8 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
 
 
 def _process(
-    args: argparse.Namespace, stereo: StereoEngine, source: StereoSource, view: View, recorder: Recorder
+    args: argparse.Namespace, stereo: StereoEngine, source: StereoSource, view: View, recorder: Recorder, report: Report
 ) -> Progress:
-    report = Report(searches=bool(args.mask or args.remove_nearer_than))
     with closing(Progress(source.length)) as progress:
         frames = progress.reading(source.frames) if args.offline else source.frames
         stream = partial(stereo.stream, frames, live=source.live, offline=args.offline)
@@ -106,4 +106,5 @@ def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSourc
         trust_eye_order=source.ordered,
         models=args.models,
         precision=args.precision,
+        **picks.engine_options(args),
     )

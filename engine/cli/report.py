@@ -1,7 +1,8 @@
 """Telling the user how a run went: what filled the holes, and where an object may be in the output."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from engine import Origin, StereoResult
 
@@ -32,32 +33,48 @@ class Ranges:
 
 
 class Report:
-    """If the run `searches`, by masks or by distance, every frame should have something removed."""
+    """If the run `searches`, by masks or by distance, every frame should have something removed.
 
-    def __init__(self, searches: bool) -> None:
-        self._searches, self._searched = searches, 0
-        self._tracking: str | None = None
+    `picks` says what the user calls each object that they have asked for, by its number.
+    """
+
+    def __init__(self, searches: bool, picks: Mapping[int, str]) -> None:
+        self._searches, self._searched, self._picks = searches, 0, picks
+        self._states: dict[int, str] = {}  # the latest of each object that the user has picked
+        self._named: dict[int, str] = {}
         self._areas: Counter[Origin] = Counter()
-        self._empty, self._untracked, self._unfollowed = Ranges(), Ranges(), Ranges()
+        self._empty, self._unfollowed = Ranges(), Ranges()
+        self._untracked: defaultdict[int, Ranges] = defaultdict(Ranges)
+
+    def _label(self, key: int) -> str:
+        return f"The object of {self._picks[key]}" if key in self._picks else "The tracked object"
 
     def update(self, result: StereoResult) -> None:
         number, areas = result.index + 1, result.origin_areas()
         self._areas.update(areas)
-        if result.tracking == "lost" != self._tracking:
-            log.warning("The tracked object was lost at frame %d, and is not removed from here on", number)
-        self._tracking = result.tracking
-        if result.tracking in ("hidden", "lost"):
-            self._untracked.add(number)
+        self._named |= {key: thing.name for key, thing in result.objects.items() if thing.name}
+        picked = {key: thing.state for key, thing in result.objects.items() if not thing.name}
+        for key, state in picked.items():
+            if state == "lost" != self._states.get(key):
+                log.warning("%s was lost at frame %d, and is not removed from here on", self._label(key), number)
+            if state != "tracking":
+                self._untracked[key].add(number)
+        self._states |= picked
         if not result.camera_followed:
             self._unfollowed.add(number)
-        if self._searches or result.tracking:
+        if self._searches or picked:
             self._searched += 1
             if not any(areas.values()):
                 self._empty.add(number)
 
     def tell(self, suggest_offline: bool) -> None:
-        if self._untracked.count:
-            log.warning("The tracked object was hidden or lost in %s", self._untracked)
+        for key, frames in self._untracked.items():
+            log.warning("%s was hidden or lost in %s", self._label(key), frames)
+        for key in sorted(self._picks.keys() - self._states.keys()):
+            log.warning("The run ended before the moment of %s", self._picks[key])
+        if self._named:
+            counts = Counter(self._named.values()).most_common()
+            print("Found by name: " + ", ".join(f"{name} ({count})" for name, count in counts))
         if self._empty.count:
             log.warning("Nothing was removed from %d of %d frames: %s", self._empty.count, self._searched, self._empty)
         if not (total := self._areas.total()):

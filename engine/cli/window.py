@@ -1,4 +1,4 @@
-"""The window of `--show`: the left view beside its depth, and the boxes that the user drags on them."""
+"""The window of `--show`: the left view beside its depth, and what the user clicks or drags on them."""
 
 import subprocess
 import sys
@@ -16,7 +16,7 @@ from engine.sinks.views import View
 TITLE = "stereofill"
 PANEL = 640  # px: the longer side of a view on the screen
 
-_HELP = "drag: remove   right click: stop   q: quit"
+_HELP = "click or drag: remove   click again: keep   right click: keep all   q: quit"
 _BAR = 28  # px of text below the views
 _SMALLEST_DRAG = 4  # px; less is a click
 _QUIT_KEYS = ord("q"), ord("Q"), 27
@@ -39,7 +39,7 @@ def check_display() -> None:
 class Window:
     def __init__(self, view: View) -> None:
         self._view = view
-        self.requests: deque[Box | None] = deque(maxlen=1)  # for `StereoEngine.track`; the newest wins
+        self.requests: deque[Box | None] = deque()  # a drag; a click, which has no size; or None for a right click
         self._colours = ColourScale()
         self._canvas = np.zeros((PANEL + _BAR, 2 * PANEL, 3), np.uint8)
         self._panel, self._zoom = (PANEL, PANEL), 1.0
@@ -89,9 +89,11 @@ class Window:
         """The drag, cut to the panel in which it began."""
         panel_origin = self._panel[0] * (start[0] >= self._panel[0]), 0
         low, high = np.sort(np.subtract([start, end], panel_origin).clip(0, self._panel), axis=0)
+        x, y, width, height = (np.r_[low, high - low] / self._zoom).tolist()
         if min(high - low) >= _SMALLEST_DRAG:
-            x, y, width, height = (np.r_[low, high - low] / self._zoom).tolist()
             self.requests.append((x, y, width, height))
+        elif max(high - low) < _SMALLEST_DRAG and (low < self._panel).all():
+            self.requests.append((x, y, 0, 0))
 
 
 def _visibility() -> float:

@@ -36,7 +36,7 @@ def build_engines(bundle: Bundle, size: tuple[int, int], max_disparity: float | 
         for quality in QUALITIES:
             rehearsal = _Rehearsal(bundle.in_precision(precision), quality, build)
             options = Options(quality, max_disparity=max_disparity)
-            Builder(rehearsal, options).for_layout(layout_for(size, "bgr")).warm_up(supplied=False, tracks=False)
+            Builder(rehearsal, options).for_layout(layout_for(size, "bgr")).warm_up(supplied=False)
     return list(engines.values())
 
 

@@ -1,1 +1,1 @@
-"""Both eyes' masks, from the caller's, the distance key and a tracked object."""
+"""Both eyes' masks, from the caller's, the distance key and followed objects."""

@@ -29,10 +29,12 @@ class Border:
         wide = np.ceil(scale * extent).astype(int) + 1
         self._shape, limit = (int(wide[1]), int(wide[0])), int(size.max())
         self._half = scaled(rectified.shape[1:3], 0.5)  # which is sampled, so that the wide view does not alias
-        raw = np.stack([rig.to_raw(eye, first + pixel_places(*wide).astype(np.float64) / scale) for eye in (0, 1)])
+        places = first + pixel_places(*wide).astype(np.float64) / scale
+        raw = np.stack([rig.to_raw(eye, places) for eye in (0, 1)])
         self._grids = {
             "frames": as_grid(raw / 2 - 0.25, limit),
             "masks": as_grid(raw, limit),
+            "tracked": as_grid(np.stack([places.clip(0, size - 1)] * 2), limit),
             "raw": as_grid(scale * (rectified - first), limit),
             "rectified": as_grid(np.stack([scale * (pixel_places(*size) - first)] * 2), limit),
         }
@@ -43,12 +45,16 @@ class Border:
         self._selection = Selection(Transfer(self._shape, 0, nearest), key, left_only, "keyed_border")
         self._network = network
 
-    def extend(self, ops: Ops, masks: Masks, raw_frames: Tensor, drawn: Tensor) -> Masks:
-        """`masks`, with what either eye sees in its border of the key's or of the caller's `drawn` masks."""
+    def extend(self, ops: Ops, masks: Masks, raw_frames: Tensor, drawn: Tensor, tracked: Tensor | None) -> Masks:
+        """`masks`, with what either eye sees in its border of the key's, the caller's `drawn` masks or the `tracked`.
+
+        A followed object that meets the side of the rectified view is taken to go on to that of the raw frame.
+        """
         half, grid = resize_frames(ops, raw_frames, self._half), ops.constant(self._grids["frames"])
         frames = ops.run("warp", images=half, grid=grid)["warped"]
         depth = resize_depth(ops, self._search.run(ops, self._network, frames), self._shape)
-        wide = self._selection.select(ops, frames, depth, self._warp(ops, drawn, "masks"), None).painted
+        tracked = None if tracked is None else self._warp(ops, tracked, "tracked")
+        wide = self._selection.select(ops, frames, depth, self._warp(ops, drawn, "masks"), tracked).painted
         found = ops.run("beyond_view", masks=wide, disparity=depth.disparity, view=ops.constant(self._view))
         if not ops.is_needed(found["any"]):
             return masks

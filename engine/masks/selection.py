@@ -1,4 +1,4 @@
-"""What goes: the caller's masks, a tracked object and the distance key, united and in both eyes."""
+"""What goes: the caller's masks, followed objects and the distance key, united and in both eyes."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -31,15 +31,18 @@ class Selection:
     def __init__(self, transfer: Transfer, key_disparity: float | None, left_only: bool, state: str = "keyed") -> None:
         self._transfer, self._key_disparity, self._left_only, self._state = transfer, key_disparity, left_only, state
 
+    def in_both_eyes(self, ops: Ops, frames: Tensor, depth: Depth, tracked: Tensor) -> Tensor:
+        return self._transfer(ops, frames, depth, tracked, ops.constant(TO_RIGHT))
+
     def select(self, ops: Ops, frames: Tensor, depth: Depth, masks: Tensor, tracked: Tensor | None) -> Masks:
-        """`masks` are the caller's, and are overwritten. `tracked` is the left eye's mask of a tracked object."""
-        wanted = to_right = ops.constant(TO_RIGHT)
+        """`masks` are the caller's, and `tracked` the followed objects' in the left eye. Both are overwritten."""
+        wanted = ops.constant(TO_RIGHT)
         if not self._left_only:
             wanted = ops.stack([ops.input(f"transfer_{eye}", (1,), "float32") for eye in ("left", "right")])
         nothing = ops.constant(np.zeros(masks.shape, np.uint8))
         sources = [self._transfer(ops, frames, depth, masks, wanted)]
         if tracked is not None:
-            sources.append(self._transfer(ops, frames, depth, ops.stack([tracked, ops.left_eye(nothing)]), to_right))
+            sources.append(self.in_both_eyes(ops, frames, depth, tracked))
         objects = unite(ops, *sources)
         if self._key_disparity is None:
             return Masks(objects, objects, nothing)

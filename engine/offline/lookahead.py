@@ -7,11 +7,14 @@ from itertools import islice
 import numpy as np
 
 from engine.backends.runner import Runner
-from engine.frame import StereoFrame
+from engine.masks.objects.follower import Follower, turned
+from engine.masks.objects.step import view_in
+from engine.masks.objects.target import Target
 from engine.offline.bridging import MAX_GAP, bridge
 from engine.offline.held import Held
 from engine.offline.painter import Painter
-from engine.pipeline import Pipeline
+from engine.offline.steps import OfflineSteps
+from engine.pipeline import Pipeline, Turn, step_for
 from engine.result import Fields
 
 MOST_FRAMES, _FEWEST_FRAMES = 72, 6
@@ -34,17 +37,18 @@ class Lookahead:
         """Of the frames that are held."""
         return len(self._held)
 
-    def begin(self, pipeline: Pipeline, frame: StereoFrame, cuda_stream: int | None) -> Callable[[], Fields]:
+    def begin(self, pipeline: Pipeline, turn: Turn) -> Callable[[], Fields]:
         """As `Pipeline.begin`. The later the frame is finished, the more it can draw on."""
-        steps, inputs = pipeline.offline_steps(frame), pipeline.inputs(frame, cuda_stream)
-        inputs = {name: np.asarray(self._runner.to_host(array, cuda_stream)) for name, array in inputs.items()}
-        found = self._runner.begin(steps.find_tracked if "tracked" in inputs else steps.find, inputs, None)()
+        steps, (inputs, course) = pipeline.offline_steps(turn.frame), pipeline.plan(turn)
+        inputs = {name: np.asarray(self._runner.to_host(array, turn.cuda_stream)) for name, array in inputs.items()}
+        outcome = self._runner.begin(step_for(course, steps) or steps.find, inputs, None)
+        describe, found = pipeline.describer(course, outcome), outcome()
+        self._follow_back(pipeline.objects.follower, steps, [turned(thing.target) for thing in course.newcomers])
         if not self._held:
             self._painter, self._has_ended = None, False
         self._held.append(Held(inputs, found))
         self.capacity = max(min(_BUDGET // self._held[-1].size, MOST_FRAMES), _FEWEST_FRAMES)
         self._bridge(list(islice(reversed(self._held), MAX_GAP + 2)), ends_the_clip=self._painter is None)
-        describe = pipeline.describer(inputs)
 
         def finish() -> Fields:
             if not self._held:  # the stream was left early, and nobody wants its results
@@ -63,6 +67,16 @@ class Lookahead:
 
     def close(self) -> None:
         self._held.clear()
+
+    def _follow_back(self, follower: Follower, steps: OfflineSteps, targets: list[Target]) -> None:
+        """Masks objects that have only now been found in the frames that are held, as far back as they are seen."""
+        for frame in reversed(self._held):
+            if not (targets := [target for target in targets if target.track.any()]):
+                return
+            view = view_in(self._runner.begin(steps.look_back, frame.inputs, None)())
+            found = [follower.follow(view, target) for target in targets]
+            targets, tracked = [target for target, _ in found], np.maximum.reduce([mask for _, mask in found])
+            frame.add(self._runner.begin(steps.amend, {**frame.inputs, "tracked": tracked}, None)()["masks"])
 
     def _bridge(self, run: list[Held], ends_the_clip: bool) -> None:
         for tracks in zip(*(frame.tracks for frame in run), strict=True):

@@ -1,7 +1,10 @@
 """A frame's work, cut in two, so that its depth and masks are found once and its removal can be run in any order."""
 
+from collections.abc import Callable
+
 from engine.backends.runner import Ops, Tensor, Tensors
 from engine.depth.resizer import Depth, downsample_frames, scaled
+from engine.masks.objects.step import shared_view
 from engine.masks.selection import Masks
 from engine.removal.eraser import Eraser
 from engine.removal.inpainting import Hole
@@ -24,7 +27,7 @@ class _NoInpainter:
 
 
 class OfflineSteps:
-    """Each public method is a `Step`. `scout` and `paint` take a frame's inputs and the `found_` outputs of `find`."""
+    """The steps from `look_back` on take a frame's inputs and the `found_` outputs of `find`."""
 
     def __init__(self, steps: Steps) -> None:
         self._steps, self._maps = steps, (2, *steps.frame)
@@ -34,9 +37,24 @@ class OfflineSteps:
         """Depth and masks. It leaves the keyframes alone."""
         return self._find(ops, self._steps.see(ops), tracked=None)
 
-    def find_tracked(self, ops: Ops) -> Tensors:
-        """The same, after `Steps.preview`."""
-        return self._find(ops, *self._steps.previewed(ops))
+    def see(self, ops: Ops) -> Sight:
+        return self._steps.see(ops)
+
+    def resume(self, ops: Ops) -> Tensors:
+        """The same as `find`, after `Steps.preview`."""
+        return self._find(ops, self._steps.previewed(ops), self._steps.tracked(ops))
+
+    def finish(self, ops: Ops, sight: Sight, tracked: Callable[[], Tensor]) -> Tensors:
+        """The rest of `find`, with followed objects."""
+        return self._find(ops, sight, tracked())
+
+    def look_back(self, ops: Ops) -> Tensors:
+        """Gives what `Steps.preview` did, or would have."""
+        return shared_view(ops, self._found(ops)[0])
+
+    def amend(self, ops: Ops) -> Tensors:
+        """Both eyes' masks of objects that were `tracked` in the frame only later."""
+        return {"masks": self._steps.in_both_eyes(ops, self._found(ops)[0], self._steps.tracked(ops))}
 
     def scout(self, ops: Ops) -> Tensors:
         """Offers the frame to the keyframes, which keep those that show most of its hole."""

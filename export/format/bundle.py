@@ -10,7 +10,7 @@ from typing import Any
 
 from calibration.atomic import write_together
 from export.bundle import BundleError
-from export.format.catalogue import Model
+from export.format.catalogue import OPTIONAL_ROLES, Model
 from export.format.installed import installed_graph, installed_parts
 from export.format.manifest import MANIFEST, Manifest, read_manifest
 from export.format.spec import PartSpec, Precision
@@ -21,7 +21,7 @@ CHOICES = "auto", "fp32", "fp16", "int8"
 
 @dataclass(frozen=True)
 class Bundle:
-    """`parts` has the models' own, and all that come with the package."""
+    """`parts` has the models' own, those of the shipped models that it borrows, and all that have learned nothing."""
 
     folder: Path
     parts: dict[str, PartSpec]
@@ -29,11 +29,25 @@ class Bundle:
     provenance: dict[str, Any]  # a model's key: how it was trained
     models: Sequence[Model]
     choice: str = "auto"  # the precision that it is to be run in
+    lender: "Bundle | None" = None  # the shipped models, for the optional roles that it has no model for
 
     @classmethod
     def open(cls, folder: Path | str = SHIPPED) -> "Bundle":
         models, parts, sha256, provenance = read_manifest(Path(folder))
-        return cls(Path(folder), parts | installed_parts(), sha256, provenance, models)
+        return cls(Path(folder), parts | installed_parts(), sha256, provenance, models)._completed()
+
+    def _completed(self) -> "Bundle":
+        lacking = set(OPTIONAL_ROLES).difference(model.role for model in self.models)
+        if not lacking or self.folder == SHIPPED:
+            return self
+        shipped = Bundle.open()
+        lent = [model for model in shipped.models if model.role in lacking]
+        parts = {name: shipped.parts[name] for model in lent for name in model.parts}
+        return replace(self, parts=self.parts | parts, lender=replace(shipped, parts=parts, models=lent))
+
+    def owner(self, part: str) -> "Bundle":
+        """The bundle whose folder holds `part`: this one, unless it is borrowed."""
+        return self.lender if self.lender and part in self.lender.parts else self
 
     @classmethod
     def create(
@@ -52,11 +66,11 @@ class Bundle:
         write_together({folder / name: contents for name, contents in files.items()})
         for name in stale:
             (folder / name).unlink()
-        return cls(folder, parts | installed_parts(), digests, provenance, models)
+        return cls(folder, parts | installed_parts(), digests, provenance, models)._completed()
 
     def model(self, role: str, quality: str) -> Model:
-        """The model of that quality, or else the one that the bundle was exported with."""
-        held = [model for model in self.models if model.role == role]
+        """The model of that quality, or else the one that the bundle was exported with, or else the shipped one."""
+        held = [model for model in (*self.models, *(self.lender.models if self.lender else ())) if model.role == role]
         return next((model for model in held if model.name == quality), held[0])
 
     def detail(self, depth: Model) -> Model | None:
@@ -76,13 +90,15 @@ class Bundle:
 
     def checkpoint(self, part: str) -> Path | None:
         name = self.parts[part].checkpoint
-        return self.folder / name if name else None
+        return self.owner(part).folder / name if name else None
 
     def graph(self, part: str, precision: Precision = "fp32") -> bytes:
         """A part's ONNX graph, with its sizes free. An unlearned part has only the one, in FP32."""
         spec = self.parts[part]
         if not spec.learned:
             return installed_graph(part)
+        if (owner := self.owner(part)) is not self:
+            return owner.graph(part, precision)
         if precision not in (*spec.graphs, "fp16"):
             raise BundleError(f"{self.folder} has no {precision} graph of {part}; export it with --ranges")
         if spec.form == "format 2" and spec.checkpoint:
@@ -110,8 +126,8 @@ class Bundle:
         return replace(self, choice=choice)
 
     def check_precision(self, on_gpu: bool) -> None:
-        wanted = "int8" if on_gpu else "uint8"
-        if self.choice == "int8" and not any(wanted in part.graphs for part in self.parts.values()):
+        wanted, own = "int8" if on_gpu else "uint8", [name for model in self.models for name in model.parts]
+        if self.choice == "int8" and not any(wanted in self.parts[name].graphs for name in own):
             raise BundleError(
                 f"{self.folder} has no INT8 graphs for this device; make them with `python -m calibration ranges`, "
                 "and then `python -m export --ranges`"

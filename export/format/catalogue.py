@@ -45,8 +45,10 @@ MODELS = (
     Model("inpaint", "fast", contracts.INPAINTING, ("inpaint_fast",), "FillNet"),
     Model("inpaint", "best", contracts.INPAINTING, ("inpaint_best",), "WideFillNet"),
     Model("inpaint", "stereo-net", contracts.STEREO_NET, ("encoder", "fusion", "decoder"), "StereoNet"),
+    Model("follower", "standard", contracts.FOLLOWER, ("follower",), "FollowerNet"),
 )
 IMPORTED_DEPTH = Model("depth", "imported", contracts.LEFT_DEPTH, ("depth_imported",))
 
 ROLES = {model.role: {each.name: each for each in MODELS if each.role == model.role} for model in MODELS}
 NEEDED_ROLES = "depth", "completion", "inpaint"
+OPTIONAL_ROLES = ("follower",)  # a bundle that has no model for one of these runs with the shipped one

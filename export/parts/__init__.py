@@ -9,7 +9,7 @@ from export.parts import pixel_formats, resizing, warping
 from export.parts.base import Part
 from export.parts.depth import matching, near, supplied
 from export.parts.inpaint import network, synthesis, underpainting
-from export.parts.masks import key, outline, seek, selection, transfer
+from export.parts.masks import aim, following, key, outline, seek, selection, transfer
 from export.parts.motion.part import Motion
 from export.parts.papers import dispnet, self_guided, stereo_net
 from export.parts.restore import completion, reprojection, sampling
@@ -64,6 +64,8 @@ PARTS: dict[str, type[Part]] = {
     "pack_grey": pixel_formats.PackGrey,
     "pack_alpha": pixel_formats.PackAlpha,
     "pack_nv12": pixel_formats.PackNv12,
+    "aim": aim.Aim,
+    **following.PARTS,
     **self_guided.PARTS,
     **dispnet.PARTS,
     **stereo_net.PARTS,

@@ -85,6 +85,7 @@ def test_the_settings_reach_the_engine_and_outputs_are_optional(monkeypatch):
     assert main(f"--video clip.mkv --calibration calib.txt --unit cm {options}") == 0
     assert settings.pop("rig").baseline == pytest.approx(0.06)
     assert settings == {
+        **{"remove": [], "segmenter": "auto", "detector": "auto"},
         **{"quality": "best", "backend": "torch", "device": "cpu", "models": Path("m"), "precision": "int8"},
         **{"max_disparity": 32, "min_disparity": -8},
         **{"remove_nearer_than": 0.5, "geometry": "camera", "check_frames": True, "trust_eye_order": False},
@@ -109,7 +110,9 @@ def test_a_box_is_removed_until_its_object_leaves(monkeypatch, capsys):
     monkeypatch.setattr(job, "StereoEngine", StereoEngine)
     images = [with_green_object(min(8 * index, 110)) for index in range(28)]
     save_clip(Path("moving.mkv"), images)
-    assert main("--video moving.mkv --device cpu --out clean.mkv --box {} {} {} {}".format(*OBJECT)) == 0
+    assert (
+        main("--video moving.mkv --device cpu --out clean.mkv --segmenter none --box {} {} {} {}".format(*OBJECT)) == 0
+    )
     assert max(map(green_share, islice(read_images("clean.mkv"), 6))) < 0.05 * green_share(images[0])
     notices = capsys.readouterr().err
     assert notices.count("lost at frame") == 1 and re.search(r"Nothing was removed from 1\d of 28 frames", notices)
@@ -151,7 +154,9 @@ def test_bad_input_gets_one_line_and_changes_no_file(line, cause, capfd):
     [
         ("--video a b c", "--video takes one packed source, or a left and a right one"),
         ("--demo --remove-nearer-than 1", "--remove-nearer-than needs --calibration"),
-        ("--demo --box 1 2 3 4 --box 5 6 7 8", "--box can follow only one object"),
+        ("--demo --box 1 2 3", "--box takes X Y W H"),
+        ("--demo --point 1 2 @0", "--point takes X Y, and then perhaps a frame"),
+        ("--demo --detector owner/model", "--detector needs --remove"),
         ("--camera 0 --offline", "it takes a recording"),
         ("--demo --camera-rate 30", "--camera-rate needs --camera"),
         ("--camera 0 --camera-size 720p", "such as 2560x720"),

@@ -7,6 +7,7 @@ from train.papers.stereo_net.recipes import ContextEncoderRecipe, StereoNetRecip
 from train.recipes.completion import CompletionRecipe
 from train.recipes.depth import DepthRecipe, FineDepthRecipe
 from train.recipes.fill import FillRecipe, WideFillRecipe
+from train.recipes.follower import FollowerRecipe
 from train.recipes.recipe import Recipe
 
 REAL_TIME: dict[str, type[Recipe]] = {
@@ -18,6 +19,7 @@ REAL_TIME: dict[str, type[Recipe]] = {
 }
 RECIPES: dict[str, type[Recipe]] = {
     **REAL_TIME,
+    "follower": FollowerRecipe,
     "self-guided": SelfGuidedRecipe,
     "dispnet": DispNetRecipe,
     "dispnet-narrow": NarrowDispNetRecipe,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -72,19 +73,20 @@ def test_a_box_is_followed_as_on_the_cpu(trt):
 
 
 @pytest.mark.parametrize("frames_on", ["host", "device"])
-def test_what_a_steady_frame_costs_with_masks_the_key_a_rig_and_poses(trt, cuda, frames_on):
+def test_what_a_steady_frame_costs_with_masks_an_object_the_key_a_rig_and_poses(trt, cuda, frames_on):
     caller = Caller(cuda)
     frames = [replace(frame, right_mask=frame.mask, pose=np.eye(4)) for frame in clip()]
     frames = [on_device(caller, frame) for frame in frames] if frames_on == "device" else frames
     with StereoEngine(quality="fast", rig=rig(), remove_nearer_than=0.4) as engine:
-        for index, frame in enumerate(frames * 2):
+        engine.track(cv2.boundingRect(clip()[0].mask.astype(np.uint8)))
+        for index, frame in enumerate(frames * 3):
             cuda.calls.clear()
             cuda.copies.clear()
             enqueues = trt.enqueues
             arrays = frame.left, frame.right, frame.mask, frame.right_mask
             result = engine.process(*arrays, pose=frame.pose, cuda_stream=caller.stream)
             caller.synchronize()
-            if index < 2:  # the frames are checked, and a graph is captured for each set of buffers
+            if index < 5:  # the frames are checked, the box is picked, and graphs are captured for the buffers
                 continue
             assert (cuda.calls["cuGraphLaunch"], trt.enqueues) == (1, enqueues)
             assert sum(cuda.calls[wait] for wait in WAITS) == (frames_on == "host")

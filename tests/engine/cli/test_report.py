@@ -3,29 +3,33 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import Origin
+from engine import FollowedObject, Origin
 from engine.cli.report import Ranges, Report
 
 NOTHING, REAL = (0, 0, 0), (16, 0, 0)
 
 
-def tell(searches, frames, unfollowed=()):
-    report = Report(searches)
-    for index, (tracking, areas) in enumerate(frames):
+def tell(searches, frames, unfollowed=(), picks=None):
+    report = Report(searches, picks or {})
+    for index, (objects, areas) in enumerate(frames):
         areas = dict(zip((Origin.EARLIER_FRAME, Origin.OTHER_EYE, Origin.INVENTED), areas, strict=True))
+        objects = {key: FollowedObject(state, None) for key, state in (objects or {}).items()}
         followed = index + 1 not in unfollowed
-        report.update(
-            SimpleNamespace(index=index, tracking=tracking, camera_followed=followed, origin_areas=areas.copy)
-        )
+        report.update(SimpleNamespace(index=index, objects=objects, camera_followed=followed, origin_areas=areas.copy))
     report.tell(suggest_offline=True)
 
 
 def test_each_loss_is_named_once_and_only_tracked_frames_count(caplog):
-    states = [None, "tracking", "hidden", "lost", "lost", "tracking", "lost"]
-    tell(False, [(state, REAL if state == "tracking" else NOTHING) for state in states])
-    first, second, untracked, total = caplog.messages
-    assert "lost at frame 4," in first and "lost at frame 7," in second
-    assert untracked == "The tracked object was hidden or lost in frames 3-5, 7"
+    states = [{}, {1: "tracking"}, {1: "hidden"}, {1: "lost"}, {1: "lost"}, {2: "tracking"}, {2: "lost"}]
+    picks = {1: "--point 1 2", 3: "--point 3 4 @99"}
+    tell(False, [(each, REAL if "tracking" in each.values() else NOTHING) for each in states], picks=picks)
+    first, second, *untracked, never, total = caplog.messages
+    assert "of --point 1 2 was lost at frame 4," in first and "lost at frame 7," in second
+    assert untracked == [
+        "The object of --point 1 2 was hidden or lost in frames 3-5",
+        "The tracked object was hidden or lost in frame 7",
+    ]
+    assert never == "The run ended before the moment of --point 3 4 @99"
     assert total == "Nothing was removed from 4 of 6 frames: frames 3-5, 7"
 
 

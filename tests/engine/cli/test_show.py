@@ -41,6 +41,7 @@ def showing(desktop, pytestconfig):
     def run(source, out):
         """The block starts once the object is on the screen, and must make the run end well."""
         command = [sys.executable, "-m", "engine.run", "--device", "cpu", "--show", "--video", source, "--out", out]
+        command += ["--segmenter", "none"]
         with subprocess.Popen(command, cwd=pytestconfig.rootpath, env=desktop.environment) as process:
             try:
                 desktop.wait_until(shows_object)
@@ -70,6 +71,17 @@ def test_a_drag_removes_the_object_until_a_right_click(desktop, showing, clip, t
         desktop.do("key q")
     present = [has_object(image) for image in read_images(tmp_path / "clean.mkv")]
     assert [value for value, _ in groupby(present)] == [True, False, True] and len(present) < LENGTH
+
+
+def test_a_click_picks_the_object_and_another_lets_it_go(desktop, showing, clip, tmp_path):
+    click = "mousemove {} {} click 1".format(*CORNERS.mean(0).astype(int))
+    with showing(clip, tmp_path / "clean.mkv"):
+        desktop.do(click)
+        desktop.wait_until(lambda screen: not shows_object(screen))
+        desktop.do(click)
+        desktop.wait_until(shows_object)
+        desktop.do("key q")
+    assert [value for value, _ in groupby(map(has_object, read_images(tmp_path / "clean.mkv")))] == [True, False, True]
 
 
 def test_closing_the_window_keeps_the_output(desktop, showing, clip, tmp_path):

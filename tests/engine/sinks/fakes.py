@@ -24,7 +24,7 @@ def result_for(frame, index=0, metric=False):
         right_mask=np.zeros((height, width), bool),
         origin_areas=lambda: {Origin.EARLIER_FRAME: 0, Origin.OTHER_EYE: 0, Origin.INVENTED: np.sum(frame.mask) or 0},
         camera_followed=True,
-        tracking=None,
+        objects={},
         index=index,
         timestamp=frame.timestamp,
         latency_ms=10.0 * (index + 1),
@@ -44,9 +44,6 @@ class FakeEngine:
 
     def warmup(self, size):
         pass
-
-    def track(self, box):
-        self.box = box
 
     def stream(self, frames, live=False, offline=False):
         return (result_for(frame, index, self.settings["rig"] is not None) for index, frame in enumerate(frames))

@@ -41,7 +41,7 @@ def _building(rng: Generator, palette: Palette) -> Thing:
     return made_of(palette.any(6), slab(width, depth, 0, height)) + made_of(palette.plain(), *panes)
 
 
-def _car(rng: Generator, palette: Palette) -> Thing:
+def car(rng: Generator, palette: Palette) -> Thing:
     length, waist, roof = rng.uniform((3.6, 0.8, 1.35), (5, 1.1, 2))
     paint, dark = replace(palette.plain(), gloss=1), Material(np.full(3, 0.02), gloss=0.5)
     body = limb((0, 0.9 - length / 2, 0), (0, length / 2 - 0.9, 0), 0.9).stretched((1, 1, 0.45)).moved((0, 0, 0.62))
@@ -84,7 +84,7 @@ def street(rng: Generator, palette: Palette) -> Scene:
             for y in 4 + 90 * rng.random(rng.integers(0, most)) ** 1.5:
                 parts += placed(make(rng, palette), (side * (half + setback * rng.uniform(1, 1.8)), y, 0))
     for x, y in rng.random((rng.integers(0, 9), 2)):
-        parts += placed(_car(rng, palette), (half * (2 * x - 1), 7 + 45 * y**2, 0), rng.normal(0, 0.2))
+        parts += placed(car(rng, palette), (half * (2 * x - 1), 7 + 45 * y**2, 0), rng.normal(0, 0.2))
     for x, y in rng.random((rng.integers(0, 3), 2)):
         parts += placed(Figure.random(rng, palette).at(7 * x), (half * (2 * x - 1), 5 + 20 * y, 0), 7 * y)
     sun, sky, clouds = daylight(rng)

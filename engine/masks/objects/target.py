@@ -1,0 +1,69 @@
+"""The order of the follower's parts, which is the same within a frame's step and on the host."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.backends.runner import Ops, Tensor
+from engine.depth.resizer import number
+from export.format.track import SHAPES
+
+NO_HINT = np.zeros(SHAPES["whole"], np.float32)
+
+
+class View(NamedTuple):
+    """The rectified left eye."""
+
+    picture: Tensor
+    disparity: Tensor
+    confidence: Tensor
+
+
+class Target(NamedTuple):
+    """All that is kept of one object; see `export.format.track`."""
+
+    track: Tensor
+    whole: Tensor
+    template: Tensor
+    palette: Tensor
+    thumbnail: Tensor
+
+    @classmethod
+    def blank(cls) -> "Target":
+        return cls(**{name: np.zeros(shape, np.float32) for name, shape in SHAPES.items()})
+
+    def in_slot(self, slot: int) -> dict[str, Tensor]:
+        """By the names that it has in the state, and among a step's outputs."""
+        return {f"object{slot}_{name}": tensor for name, tensor in self._asdict().items()}
+
+
+def aim(ops: Ops, view: View, target: Target) -> tuple[Target, Tensor]:
+    """`target` where `view` has it, and the crop of that window."""
+    kept = {name: tensor for name, tensor in target._asdict().items() if name != "palette"}
+    crop, track, whole, template, thumbnail = ops.run("aim", **view._asdict(), **kept).values()
+    return Target(track, whole, template, target.palette, thumbnail), crop
+
+
+def judge(ops: Ops, view: View, aimed: Target, crop: Tensor, hint: Tensor) -> Tensor:
+    """The network's belief."""
+    known = {"guess": aimed.whole, "track": aimed.track, "palette": aimed.palette}
+    cues = ops.run("follower_cues", crop=crop, hint=hint, width=number(ops, view.disparity.shape[1]), **known)
+    return ops.run("follower", **cues)["belief"]
+
+
+def learn(ops: Ops, aimed: Target, crop: Tensor, belief: Tensor) -> tuple[Target, Tensor]:
+    """The target for the next frame, and what is shown of it in its window."""
+    known = {"guess": aimed.whole, "track": aimed.track, "template": aimed.template, "palette": aimed.palette}
+    track, whole, template, palette, shown = ops.run("learn", crop=crop, belief=belief, **known).values()
+    return Target(track, whole, template, palette, aimed.thumbnail), shown
+
+
+def draw(ops: Ops, view: View, target: Target, shown: Tensor) -> Tensor:
+    return ops.run("draw", shown=shown, track=target.track, canvas=view.disparity)["mask"]
+
+
+def follow(ops: Ops, view: View, target: Target) -> tuple[Target, Tensor]:
+    """The target for the next frame, and its mask in this one."""
+    aimed, crop = aim(ops, view, target)
+    target, shown = learn(ops, aimed, crop, judge(ops, view, aimed, crop, ops.constant(NO_HINT)))
+    return target, draw(ops, view, target, shown)
