@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from export.format.vocabulary import CELL
 from export.parts.base import CELL_COLOURS, CELLS, HALF_MAPS, MAPS, Part, as_maps, as_planes, to_views
@@ -21,11 +22,28 @@ from train.models.imaging import (
 from train.models.layers import upsample_nearest
 
 _SUSPECT_SHARE = 0.08  # of the hole's area
+_RIPPLE_PX = 0.4  # a cell that is twice as far from the mean around it lies at an edge
 
 
 def object_disparity(observed: Tensor, hidden: Tensor) -> Tensor:
     """The nearest `observed` disparity of the `hidden` cells nearby. The matcher may miss part of an object."""
     return upsample_nearest(dilate(downsample_mask(observed * hidden, 4), 2), observed)
+
+
+def _median_down(maps: Tensor) -> Tensor:
+    """Of each cell and the two above and below it."""
+    padded = F.pad(maps, (0, 0, 2, 2), mode="replicate")
+    a, b, own, c, d = (padded.narrow(2, start, maps.shape[2]) for start in range(5))
+    # The least and the greatest of four cannot be the median of five.
+    first, second = a.minimum(b).maximum(c.minimum(d)), a.maximum(b).minimum(c.maximum(d))
+    return own.minimum(first.maximum(second)).maximum(first.minimum(second))
+
+
+def _without_streaks(completed: Tensor) -> Tensor:
+    """The network works along rows and columns, and so draws out each error at the rim. Planes and edges stay."""
+    completed = _median_down(_median_down(completed).transpose(2, 3)).transpose(2, 3)
+    ripple = F.avg_pool2d(F.pad(completed, (2, 2, 2, 2), mode="replicate"), 5, 1) - completed
+    return completed + ripple * (2 - ripple.abs() / _RIPPLE_PX).clamp(0.0, 1.0)
 
 
 class Completion(Part):
@@ -58,6 +76,7 @@ class Reconcile(Part):
         self, completed: Tensor, observed: Tensor, hidden: Tensor, seen: Tensor, measured: Tensor, trusted: Tensor
     ) -> tuple[Tensor, ...]:
         completed, observed, hidden = as_planes(completed, observed, hidden)
+        completed = torch.where(hidden > 0, _without_streaks(completed), completed)
         nearest = torch.maximum(observed, object_disparity(observed, hidden))
         completed = torch.where(hidden > 0, torch.minimum(completed, nearest), completed)
         # Beside the object each eye sees a strip that the other does not, and its colours show where the edges run.
