@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from engine import StereoEngine
+from engine import StereoEngine, demo
 from engine.sinks.depth import ColourScale
-from engine.sinks.views import origins
-from train.data.demo import demo_clip
+from engine.sources import read_images
 
-PANEL = 224, 168
+PANEL, EVERY = (256, 192), 2
 
 
 def captioned(title: str, image: np.ndarray) -> np.ndarray:
@@ -22,15 +21,19 @@ def captioned(title: str, image: np.ndarray) -> np.ndarray:
 
 
 colours, pictures = ColourScale(), []
-with StereoEngine(quality="best") as engine:
-    for frames, masks in demo_clip(24):
-        result = engine.process(frames[0], frames[1], masks[0])
+with StereoEngine(quality="fast") as engine:
+    engine.track(demo.BOX)
+    for index, frame in enumerate(read_images(demo.CLIP)):
+        result, left = engine.process(*np.hsplit(frame, 2)), np.hsplit(frame, 2)[0].copy()
+        if index < 3 * EVERY:
+            cv2.rectangle(left, demo.BOX, (0, 0, 255), 4)
+        outlines, _ = cv2.findContours(result.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         panels = {
-            "in: left eye": frames[0],
+            "in: left eye, picked by a box": cv2.drawContours(left, outlines, -1, (0, 0, 255), 2),
             "out: left eye": result.left,
-            "out: right eye, by origin": origins(result)[1],
+            "out: right eye": result.right,
             "out: depth": colours(result.disparity, result.left),
         }
         pictures.append(Image.fromarray(np.hstack([captioned(*panel) for panel in panels.items()])[..., ::-1]))
-first, *rest = pictures
-first.save(Path(__file__).with_name("result.webp"), save_all=True, append_images=rest, duration=110, quality=75)
+first, *rest = pictures[::EVERY]
+first.save(Path(__file__).with_name("result.webp"), save_all=True, append_images=rest, duration=90, quality=70)

@@ -13,7 +13,6 @@ from engine.cli.failures import explain
 from engine.cli.progress import NoticeHandler
 from engine.cli.signals import interrupt_on_signals
 from engine.sinks import Recorder
-from train.data.demo import demo_clip
 
 FAILED, INCOMPLETE, INTERRUPTED = 1, 3, 130
 
@@ -26,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     recorder = Recorder()
     try:
         if args.demo:
-            demo.run(args, recorder, demo_clip())
+            demo.run(args, recorder)
         else:
             job.run(args, recorder)
     except KeyboardInterrupt:

@@ -13,7 +13,7 @@ _MOMENT = re.compile(r"@(?:([1-9]\d*)|(\d+(?:\.\d+)?)s)")
 _NUMBERS = {"--box": "X Y W H", "--point": "X Y"}
 
 
-class _Pick(NamedTuple):
+class Pick(NamedTuple):
     text: str  # as it was typed
     numbers: list[float]
     frame: int  # from 0
@@ -32,7 +32,7 @@ class _AddPick(argparse.Action):
             usage = f"{_NUMBERS[option]}, and then perhaps a frame such as @25 or a time such as @1.5s"
             parser.error(f"{option} takes {usage}, not {' '.join(values)}")
         frame, time = moment.groups() if moment else (None, None)
-        pick = _Pick(" ".join([option, *values]), numbers, int(frame or 1) - 1, float(time or 0))
+        pick = Pick(" ".join([option, *values]), numbers, int(frame or 1) - 1, float(time or 0))
         args.picks = [*args.picks, pick]
 
 

@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 from onnx import parser
 
-from engine import StereoEngine, run
+from engine import StereoEngine, demo, run
 from engine.cli import job
 from engine.errors import BackendError, InputError
 from engine.sources import CameraMode, read_images
@@ -19,7 +19,6 @@ from tests.engine.sources import test_damage
 from tests.engine.sources.samples import (
     OBJECT,
     SHIFT,
-    eyes,
     green_share,
     packed,
     save,
@@ -291,14 +290,15 @@ def test_ctrl_c_is_the_normal_end_of_a_live_run(monkeypatch):
     assert first.time == 0 < second.time
 
 
-def test_the_demo_says_where_to_look(monkeypatch, capsys):
-    mask = np.pad(MASK, ((0, 1), (0, 1)))
-    monkeypatch.setattr(run, "demo_clip", lambda: [(np.array(eyes()), np.array([mask, ~mask]))] * 2)
+def test_the_demo_removes_the_vase_and_says_where_to_look(monkeypatch, capsys):
+    monkeypatch.setattr(job, "StereoEngine", StereoEngine)
+    monkeypatch.setattr(demo, "CLIP", save_clip(Path("room.mp4"), list(islice(read_images(demo.CLIP), 3))))
     assert main("--demo") == 0
     assert str(Path("stereofill-demo").absolute()) in capsys.readouterr().out
-    for name in ("input", "clean", "depth"):
-        assert len(video_frames(f"stereofill-demo/{name}.mp4")) == 2
-    assert next(read_images("stereofill-demo/clean.mp4"))[10:20, 30:40].mean() > 250
+    assert len(video_frames("stereofill-demo/depth.mp4")) == 3
+    before, after = (np.int16(list(read_images(f"stereofill-demo/{name}.mp4"))) for name in ("input", "clean"))
+    vase, left_over = ((clip[..., 1] - clip[..., 0] > 45)[:, 160:330].sum() for clip in (before, after))
+    assert vase > 30_000 and left_over < 0.01 * vase
 
 
 def test_the_real_engine_runs_from_the_command_line(tmp_path, pytestconfig):
