@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration import Rectification
+from engine.depth.metric import RawDepth, depth_buffer
 from engine.errors import InputError
 from engine.frame import Array
 from engine.masks.objects.things import FollowedObject
@@ -45,6 +46,7 @@ class StereoResult:
     """The rectified intrinsics, with a rig."""
     _origins: Array = field(default=(), repr=False)  # each cell's, in the rectified views
     _is_rectified: bool = field(default=True, repr=False)
+    _raw_depth: RawDepth | None = field(default=None, repr=False)
     _followed: Array = field(default=True, repr=False)
     _objects: Callable[[], dict[int, FollowedObject]] = field(default=dict, repr=False)
     _tracked: int | None = field(default=None, repr=False)  # the number of `track`'s object
@@ -68,6 +70,17 @@ class StereoResult:
     def depth(self) -> NDArray[np.float32] | None:
         """`disparity` in metres, on the host; None without a rig."""
         return self.rectification.depth(self.disparity) if self.rectification else None
+
+    def view_depth(self) -> NDArray[np.float32]:
+        """(2, H, W), on the host: for each pixel of `left` and `right`, the metres along that view's own axis."""
+        if self.rectification is None:
+            raise InputError("depth in metres needs a rig")
+        depth = self.rectification.depth(np.stack([self.disparity, self.right_disparity]))
+        return self._raw_depth(depth) if self._raw_depth else depth
+
+    def depth_buffer(self, near: float, far: float, *, reversed_z: bool = False) -> NDArray[np.float32]:
+        """`view_depth` from 0 at `near` metres to 1 at `far`, which may be infinite; or with `reversed_z`, 1 to 0."""
+        return depth_buffer(self.view_depth(), near, far, reversed_z)
 
     def origins(self) -> NDArray[np.uint8]:
         """(2, H, W), on the host: for each eye's pixels an `Origin`, to the nearest 4 px."""
