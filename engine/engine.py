@@ -138,7 +138,7 @@ class StereoEngine:
             raise InputError("a stream is live, or offline and waits for later frames, but not both")
         if offline:
             return self._stream_offline(frames, cuda_stream)
-        begin = partial(self._begin, cuda_stream=cuda_stream, live=live)
+        begin = partial(self._begin, cuda_stream=cuda_stream, live=live, is_recorded=not live)
         return overlap(frames, begin, lambda: self._runner.frames_in_flight, live)
 
     def warmup(self, size: tuple[int, int], *, grey: bool = False, disparity: bool = False) -> None:
@@ -209,11 +209,16 @@ class StereoEngine:
         self, frames: Iterable[StereoFrame | Sequence[Array]], cuda_stream: int | None
     ) -> Iterator[StereoResult]:
         with closing(Lookahead(self._runner)) as ahead:
-            begin = partial(self._begin, cuda_stream=cuda_stream, ahead=ahead)
+            begin = partial(self._begin, cuda_stream=cuda_stream, ahead=ahead, is_recorded=True)
             yield from overlap(frames, begin, lambda: ahead.capacity, offline=True)
 
     def _begin(
-        self, frame: StereoFrame, cuda_stream: int | None, live: bool = False, ahead: Lookahead | None = None
+        self,
+        frame: StereoFrame,
+        cuda_stream: int | None,
+        live: bool = False,
+        ahead: Lookahead | None = None,
+        is_recorded: bool = False,
     ) -> Pending:
         started = time.perf_counter()
         frame, layout = check_frame(frame, self._options.pixel_format)
@@ -222,7 +227,7 @@ class StereoEngine:
         with self._turn():
             self._flight.settle(leave=ahead.count if ahead else self._runner.frames_in_flight - 1)
             pipeline = self._builder.for_frame(frame, layout, live, cuda_stream)
-            turn = Turn(frame, self._index, live, cuda_stream)
+            turn = Turn(frame, self._index, live, cuda_stream, is_recorded)
             outcome = ahead.begin(pipeline, turn) if ahead else pipeline.begin(turn)
             index, timestamp = self._index, frame.timestamp
             self._index += 1

@@ -11,6 +11,7 @@ import numpy as np
 from calibration import Rectification
 from engine.backends.cpu.opencv import masked_cells
 from engine.backends.runner import Outcome, Runner, Step
+from engine.depth.metric import RawDepth
 from engine.errors import InputError
 from engine.frame import Array, StereoFrame
 from engine.input.alignment import Alignment
@@ -21,6 +22,7 @@ from engine.offline.steps import OfflineSteps
 from engine.options import Options
 from engine.result import Fields, fields_of
 from engine.step import Steps
+from export.format.catalogue import IMPORTED_RETOUCHER
 from export.format.vocabulary import CELL, Origin
 
 log = logging.getLogger("stereofill")
@@ -36,6 +38,7 @@ class Turn(NamedTuple):
     number: int
     live: bool
     cuda_stream: int | None
+    is_recorded: bool  # so that it may take as long as it likes
 
 
 class Pipeline:
@@ -61,7 +64,7 @@ class Pipeline:
         self._offline_steps = {supplied: OfflineSteps(steps) for supplied, steps in self._steps.items()}
         self._framing = self._steps[False].framing
         self._no_origins = np.zeros((2, *(-(-size // CELL) for size in layout[:2])), np.uint8)
-        self._warned = False
+        self._warned, self._retouches = False, IMPORTED_RETOUCHER in runner.bundle.models
         self.reset()
 
     def reset(self) -> None:
@@ -70,7 +73,8 @@ class Pipeline:
         self._skipped = _SKIPPED  # so that the first frame is remembered
         self._runner.reset()
         self.objects.roster.forget_state()
-        self._runner.write(**self._framing.grids(self.alignment))
+        self._runner.write(**(grids := self._framing.grids(self.alignment)))
+        self._raw_depth = RawDepth(self.rig, grids["to_rectified"]) if self.rig and "to_rectified" in grids else None
 
     def realign(self, alignment: Alignment) -> bool:
         """Adopt `alignment`, if that takes no more than other sampling grids. What was seen out of line is dropped."""
@@ -114,7 +118,7 @@ class Pipeline:
         frame, steps = turn.frame, self._steps[turn.frame.disparity is not None]
         due = self.objects.requests.due(turn.number, frame.timestamp, (self.layout.width, self.layout.height))
         picks = [replace(pick, box=self._framing.rectify_box(pick.box)) for pick in due]
-        inputs = self._callers_inputs(frame)
+        inputs = self._callers_inputs(frame) | ({"waits": _YES} if turn.is_recorded and self._retouches else {})
         course = self.objects.plan(
             picks, lambda: view_in(self._runner.begin(steps.preview, inputs, turn.cuda_stream)()), turn.live
         )
@@ -124,7 +128,7 @@ class Pipeline:
         """What names the outputs of the frame that has just begun with this `outcome`, however much later."""
         by_the_caller = not (self._keys or course.slots or course.tracked is not None)
         objects, known = self.objects.launched(course, outcome), Fields(rectification=self.rig)
-        known["_is_rectified"] = self._framing.is_rectified(self.alignment)
+        known["_is_rectified"], known["_raw_depth"] = self._framing.is_rectified(self.alignment), self._raw_depth
 
         def describe(outputs: Mapping[str, Array]) -> Fields:
             if _nothing_to_fill_from(outputs):

@@ -19,11 +19,9 @@ from engine.masks.objects.step import in_left_eye, shared_view
 from engine.masks.selection import Masks, Selection
 from engine.masks.transfer import Transfer
 from engine.options import Options
-from engine.papers.stereo_net import StereoNetInpainter
 from engine.removal.eraser import Eraser, Survey
-from engine.removal.inpainting import RealTimeInpainter
 from engine.removal.keyframes import Keyframes, Motion
-from export.format import contracts
+from engine.removal.methods import inpainter_for
 from export.format.bundle import Bundle
 
 
@@ -75,9 +73,7 @@ class Steps:
         self._selection = Selection(Transfer(frame, alignment.low, alignment.high), key, left_only)
         self._border = Border(rig, coarse, key, left_only) if rig and coarse and self.framing.has_border else None
         self.keyframes = Keyframes(frame, rig, poses)
-        model = bundle.model("inpaint", quality)
-        inpainter = StereoNetInpainter() if model.kind == contracts.STEREO_NET else RealTimeInpainter(model.parts[0])
-        self._eraser = Eraser(frame, self.keyframes, inpainter)
+        self._eraser = Eraser(frame, self.keyframes, inpainter_for(bundle, quality))
         self._blank: NDArray[Any] = np.zeros(frame, np.uint8)
 
     def observe(self, ops: Ops) -> Tensors:

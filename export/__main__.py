@@ -22,6 +22,8 @@ from export.format.draft import Draft
 from export.reduction import fitted_graphs
 from export.tensorrt import TensorRTError
 
+_IN_ONNX = {"depth": "a stereo model", "inpaint": "a picture-and-mask model"}
+
 
 def _size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)[x\u00d7](\d+)", text.lower())):
@@ -40,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="the bundle's folder")
     for role, models in ROLES.items():
-        files = "a checkpoint, or a stereo model in ONNX" if role == "depth" else "or a checkpoint"
+        files = f"a checkpoint, or {_IN_ONNX[role]} in ONNX" if role in _IN_ONNX else "or a checkpoint"
         text = f"{', '.join(models)}, {files} (default: the shipped real-time ones)"
         add(f"--{role}", type=partial(_model, role), metavar="MODEL", help=text)
     add("--ranges", type=Path, metavar="FILE", help="from `python -m calibration ranges`: guards FP16, and adds INT8")

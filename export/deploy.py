@@ -6,10 +6,13 @@ from pathlib import Path
 
 from export.bundle import BundleError
 from export.format.bundle import Bundle
-from export.format.catalogue import IMPORTED_DEPTH, QUALITIES, ROLES, Model
+from export.format.catalogue import IMPORTED_DEPTH, IMPORTED_RETOUCHER, QUALITIES, ROLES, Model
 from export.format.draft import Draft
 from export.format.spec import Precision
 from export.imported.depth import add_imported_depth
+from export.imported.inpainting import add_imported_retoucher
+
+_IMPORTED = {"depth": IMPORTED_DEPTH, "inpaint": IMPORTED_RETOUCHER}
 
 
 def export_bundle(folder: Path, choices: Mapping[str, str | Path]) -> Bundle:
@@ -23,6 +26,8 @@ def export_bundle(folder: Path, choices: Mapping[str, str | Path]) -> Bundle:
             _add_shipped(draft, shipped, model)
         elif model == IMPORTED_DEPTH:
             add_imported_depth(draft, file)
+        elif model == IMPORTED_RETOUCHER:
+            add_imported_retoucher(draft, file)
         else:
             from export.writer import add_checkpoint  # imports PyTorch
 
@@ -35,8 +40,10 @@ def _sources(shipped: Bundle, choices: Mapping[str, str | Path]) -> dict[Model, 
     sources: dict[Model, Path | None] = {}
     for role in ROLES:
         if isinstance(choice := choices.get(role), Path):
-            sources[_model_in(choice, role)] = choice
-            continue
+            sources[model := _model_in(choice, role)] = choice
+            if model.role == role:
+                continue
+            choice = None  # a retoucher works on what the shipped models have painted
         names = [choice] if choice else QUALITIES
         sources |= {model: None for model in shipped.models if model.role == role and model.name in names}
     if ROLES["depth"]["best"] not in sources:
@@ -48,9 +55,9 @@ def _sources(shipped: Bundle, choices: Mapping[str, str | Path]) -> dict[Model, 
 
 def _model_in(file: Path, role: str) -> Model:
     if file.suffix.lower() == ".onnx":
-        if role != IMPORTED_DEPTH.role:
+        if role not in _IMPORTED:
             raise BundleError(f"--{role} takes a checkpoint, and not an ONNX file such as {file}")
-        return IMPORTED_DEPTH
+        return _IMPORTED[role]
     if not all(map(find_spec, ("torch", "onnxscript"))):
         raise BundleError("exporting a checkpoint needs PyTorch; install stereofill's `train` extra")
     from train.checkpoint import read_record

@@ -9,6 +9,7 @@ from engine.backends.runner import Runner
 from engine.errors import BackendError, InputError
 from export.format import contracts
 from export.format.bundle import Bundle
+from export.format.catalogue import IMPORTED_RETOUCHER
 
 log = logging.getLogger("stereofill")
 
@@ -19,8 +20,10 @@ BACKENDS = "auto", *_ON_GPU
 
 
 def needs_the_host(bundle: Bundle, quality: str) -> bool:
-    """Whether a paper's network is in use. The host orders those part by part, so their step is not one graph."""
-    return any(bundle.model(role, quality).kind in _PAPERS for role in ("depth", "inpaint"))
+    """Whether a paper's network or a retoucher is in use. The host orders those, so their step is not one graph."""
+    return IMPORTED_RETOUCHER in bundle.models or any(
+        bundle.model(role, quality).kind in _PAPERS for role in ("depth", "inpaint")
+    )
 
 
 def has_modules(bundle: Bundle) -> bool:

@@ -27,7 +27,7 @@ def standalone_graph(bundle: Bundle, options: Options, size: tuple[int, int], ex
     """For frames of `size`, (width, height), in the bundle's precision. `extra` names some of `EXTRA_PORTS`."""
     layout, quality = layout_for(size, options.pixel_format), options.quality_on(gpu=True)
     if needs_the_host(bundle, quality):
-        raise InputError("the papers' networks run part by part, so they cannot be one file; use the real-time models")
+        raise InputError("the papers' networks and ONNX inpainters run part by part, so they cannot be one file")
     if options.rig is None and (metric := _IN_METRES.intersection(extra)):
         raise InputError(f"the port {min(metric)} is in metres, which need a calibration (--calibration)")
     rig = options.rig.rectification(size) if options.rig else None

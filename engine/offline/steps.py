@@ -7,23 +7,11 @@ from engine.depth.resizer import Depth, downsample_frames, scaled
 from engine.masks.objects.step import shared_view
 from engine.masks.selection import Masks
 from engine.removal.eraser import Eraser
-from engine.removal.inpainting import Hole
+from engine.removal.inpainting import Inpainter
 from engine.step import Sight, Steps
 from export.format.vocabulary import LANDMARKS_SHAPE
 
 _THUMBNAIL_SIDE = 320  # px; what a missing mask is looked for in
-
-
-class _NoInpainter:
-    """With it, removal chooses its keyframes as usual and paints nothing."""
-
-    uses_real_pixels = False
-
-    def in_window(self, ops: Ops, views: Tensor, hole: Hole) -> Tensor:
-        return views
-
-    def in_frame(self, ops: Ops, frames: Tensor, masks: Tensor, masked: Tensor) -> Tensor:
-        return frames
 
 
 class OfflineSteps:
@@ -31,7 +19,7 @@ class OfflineSteps:
 
     def __init__(self, steps: Steps) -> None:
         self._steps, self._maps = steps, (2, *steps.frame)
-        self._scout = Eraser(steps.frame, steps.keyframes, _NoInpainter())
+        self._scout = Eraser(steps.frame, steps.keyframes, Inpainter())
 
     def find(self, ops: Ops) -> Tensors:
         """Depth and masks. It leaves the keyframes alone."""

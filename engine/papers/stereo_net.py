@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from engine.backends.runner import Ops, Tensor
 from engine.removal.crops import masked_tiles
-from engine.removal.inpainting import Hole
+from engine.removal.inpainting import Inpainter
 
 _TILE = 16  # px
 _MAX_BOXES = 8  # which bounds a frame's time
@@ -34,13 +34,8 @@ def object_boxes(masked: NDArray[Any]) -> NDArray[np.float32]:
     return (_TILE * np.stack([starts - 0.5, ends + 0.5], 1)).astype(np.float32)
 
 
-class StereoNetInpainter:
+class StereoNetInpainter(Inpainter):
     """It paints all that is masked, and 1 px more, from the present pair alone."""
-
-    uses_real_pixels = False
-
-    def in_window(self, ops: Ops, views: Tensor, hole: Hole) -> Tensor:
-        return views
 
     def in_frame(self, ops: Ops, frames: Tensor, masks: Tensor, masked: Tensor) -> Tensor:
         if not ops.is_needed(masked):

@@ -9,7 +9,8 @@ from engine.backends.runner import Ops, Shape, Tensor, Tensors, Window
 from engine.depth.resizer import Depth, resize_frames
 from engine.removal.crops import choose_windows, in_cells, surrounding
 from engine.removal.inpainting import Hole, Inpainter
-from engine.removal.keyframes import Keyframes, Motion
+from engine.removal.keyframes import Keyframe, Keyframes, Motion
+from export.format.vocabulary import fresh_entry
 
 
 class View(NamedTuple):
@@ -50,8 +51,8 @@ class Eraser:
     def remember(self, ops: Ops, view: View, motion: Motion, survey: Survey | None = None) -> None:
         """Make the present frame a keyframe."""
         survey = survey or self._blank_survey(ops, view, self._zeros(ops))
-        cells = view.cell_colours, survey.disparity, survey.validity
-        self._keyframes.store(ops, motion.slot, view.frames, motion.grey, *cells)
+        present = Keyframe(view.frames, motion.grey, survey.disparity, survey.validity)
+        self._keyframes.store(ops, motion.slot, present, view.cell_colours, fresh_entry())
         ops.keep(last_masked=survey.lately_masked)
 
     def _blank_survey(self, ops: Ops, view: View, masked: Tensor) -> Survey:
@@ -92,10 +93,8 @@ class Eraser:
 
         (frames, origins), uncovered = ops.together(partial(self._paint, ops, view.frames, survey, windows), aside)
         frames = self._inpainter.in_frame(ops, frames, masks, survey.masked)
-        if ops.is_needed(slot):  # so that what was inpainted holds still, and need not be inpainted again
-            colours = resize_frames(ops, frames, self._keyframes.cell_shape)
-            self._keyframes.store(ops, slot, frames, motion.grey, colours, uncovered["cells"], uncovered["validity"])
-        return Erased(frames, uncovered["uncovered"], origins)
+        finished = Keyframe(frames, motion.grey, uncovered["cells"], uncovered["validity"])
+        return Erased(self._inpainter.keep(ops, self._keyframes, slot, finished), uncovered["uncovered"], origins)
 
     def _reproject(self, ops: Ops, survey: Survey) -> tuple[dict[Window, Tensors], Tensor, Tensor, Tensor]:
         """All that is known of each window; and over all of them what is moving, the ledger, and the slot to fill."""
@@ -114,7 +113,7 @@ class Eraser:
             views = self._keyframes.reveal(ops, ops.crop(frames, window), known)
             maps = {name: known[name] for name in Hole._fields if name in known}
             sources = partial(self._sources, ops, frames, survey, window)
-            views = self._inpainter.in_window(ops, views, Hole(**maps, sources=sources))
+            views = self._inpainter.in_window(ops, views, Hole(window, **maps, sources=sources))
             frames, origins = ops.paste(frames, views, window), ops.paste(origins, known["origins"], in_cells(window))
         return frames, origins
 

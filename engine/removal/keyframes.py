@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from calibration import Rectification
 from engine.backends.runner import Ops, Shape, Tensor, Tensors, Window
-from engine.depth.resizer import Depth, downsample_frames, number
-from export.format.vocabulary import CELL, LANDMARKS_SHAPE, LEDGER_WIDTH, TRACKED_SHAPE, fresh_entry
+from engine.depth.resizer import Depth, downsample_frames, number, resize_frames
+from export.format.vocabulary import CELL, LANDMARKS_SHAPE, LEDGER_WIDTH, TRACKED_SHAPE
 
 _SLOTS, _FEWEST_SLOTS = 7, 3  # the present frame, the keyframes, and the last inpainted frame
 _MAX_PIXELS = 26_000_000  # over all of one eye's slots; larger frames get fewer
@@ -19,6 +19,13 @@ class Motion(NamedTuple):
     grey: Tensor  # this frame, as later ones will be aligned with it
     slot: Tensor  # one-hot: the keyframe that would be missed least
     followed: Tensor  # (1,): 0 if the camera could not be followed from the last frame
+
+
+class Keyframe(NamedTuple):
+    frames: Tensor
+    grey: Tensor  # as in `Motion`
+    disparity: Tensor  # in cells, as is the validity; see `export.parts.update.cells`
+    validity: Tensor
 
 
 def projection(frame: Shape, rig: Rectification | None) -> NDArray[np.float64]:
@@ -53,6 +60,7 @@ class Keyframes:
         self._projections = np.array([to_units, np.linalg.inv(to_units)], np.float32)
         self._frame, self._poses = np.array(frame, np.float32), poses and rig is not None
         self.no_slot = np.zeros(slots, np.float32)
+        self.inpainted_slot = np.eye(slots, dtype=np.float32)[-1]
 
     def bank(self, ops: Ops, name: str) -> Tensor:
         return ops.state(name, *self._banks[name])
@@ -84,15 +92,16 @@ class Keyframes:
         ops.keep(ledger=moved["new_ledger"], skipped=number(ops, 0))
         return Motion(moved["grey"], moved["slot"], moved["followed"])
 
-    def store(
-        self, ops: Ops, slot: Tensor, frames: Tensor, grey: Tensor, colours: Tensor, disparity: Tensor, validity: Tensor
-    ) -> None:
-        """Put the present frame into the one-hot `slot`. The last three are its cells."""
+    def store(self, ops: Ops, slot: Tensor, keyframe: Keyframe, colours: Tensor, entry: NDArray[np.float32]) -> None:
+        """Put a frame into the one-hot `slot`, with its cells' `colours` and its row of the ledger."""
+        frames, grey, disparity, validity = keyframe
         cells = ops.run("describe", colours=colours, disparity=disparity, validity=validity)["cells"]
         banks = {name: self.bank(ops, name) for name in self._banks}
-        entry = ops.constant(fresh_entry())
-        stored = ops.run("store", **banks, frames=frames, cells=cells, grey=grey, entry=entry, slot=slot)
+        stored = ops.run("store", **banks, frames=frames, cells=cells, grey=grey, entry=ops.constant(entry), slot=slot)
         ops.keep(**dict(zip(banks, stored.values(), strict=True)))
+
+    def store_inpainted(self, ops: Ops, slot: Tensor, keyframe: Keyframe, entry: NDArray[np.float32]) -> None:
+        self.store(ops, slot, keyframe, resize_frames(ops, keyframe.frames, self.cell_shape), entry)
 
     def reproject(self, ops: Ops, window: Window, known: Tensors, **tally: Tensor) -> Tensors:
         """Look up the hole in `window`, of which the present frame has made this much `known`.

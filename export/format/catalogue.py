@@ -48,6 +48,7 @@ MODELS = (
     Model("follower", "standard", contracts.FOLLOWER, ("follower",), "FollowerNet"),
 )
 IMPORTED_DEPTH = Model("depth", "imported", contracts.LEFT_DEPTH, ("depth_imported",))
+IMPORTED_RETOUCHER = Model("retouch", "imported", contracts.RETOUCHING, ("retouch_imported",))  # after the inpainting
 
 ROLES = {model.role: {each.name: each for each in MODELS if each.role == model.role} for model in MODELS}
 NEEDED_ROLES = "depth", "completion", "inpaint"

@@ -9,6 +9,7 @@ from export.format.spec import DERIVED, PartSpec, Port
 DEPTH, LEFT_DEPTH, COMPLETION, INPAINTING = "depth/1", "left-depth/1", "completion/1", "inpainting/1"
 SELF_GUIDED, DISPNET, STEREO_NET = "self-guided/1", "dispnet/1", "stereo-net/1"
 FOLLOWER = "follower/1"
+RETOUCHING = "retouching/1"
 LEFT_DEPTH_MULTIPLE = 64  # px; of each side of the frames, where a model of that kind leaves it free
 
 _COLOUR, _PX, _FLAG = "BGR, 0 to 255", "px", "0 or 1"
@@ -57,6 +58,16 @@ CONTRACTS: dict[str, tuple[PartSpec, ...]] = {
         PartSpec(
             {"cues": Port("float32", (1, 16, 128, 128), "as `train.models.cues` makes them")},
             {"belief": Port("float32", (2, 128, 128), "0 to 1", 0.05)},
+        ),
+    ),
+    RETOUCHING: (  # of one size, which each such model fixes
+        PartSpec(
+            {
+                "picture": Port("uint8", ("height", "width", 3), _COLOUR),
+                "hole": Port("uint8", ("height", "width"), _FLAG),
+            },
+            {"retouched": Port("float32", ("height", "width", 3), _COLOUR, 2)},
+            on_crops=True,
         ),
     ),
     SELF_GUIDED: (PartSpec({"costs": _COSTS}, {"aggregated": _COSTS}),),

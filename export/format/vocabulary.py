@@ -17,7 +17,7 @@ PROBE_COUNT = 128  # points of a mask that are sought in the other eye; see `exp
 TRACKED_SHAPE = 240, 320  # of the thumbnail on which the camera is followed, whatever the frame's shape
 LANDMARKS_SHAPE = 24, 32  # the blocks of that thumbnail, each of which gives one landmark
 LEDGER_WIDTH = 20  # numbers for each keyframe; see `export.parts.update.ledger`
-LEDGER_AGE, LEDGER_WORTH = 17, 19  # the columns that the host reads
+LEDGER_EXPOSURE, LEDGER_AGE, LEDGER_WORTH = 16, 17, 19  # the columns that the host reads
 
 
 def fresh_entry() -> NDArray[np.float32]:

@@ -5,14 +5,13 @@ are. So the model is run on a generated pair of known disparity, in every way th
 """
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto
 
@@ -22,6 +21,7 @@ from export.format.contracts import LEFT_DEPTH_MULTIPLE
 from export.format.draft import Draft
 from export.imported.adapters import SCALINGS, after, before, wrap
 from export.imported.loading import Picture, load, pictures
+from export.imported.running import run, session
 from train.data.scenes import Pair, random_scene, render
 
 log = logging.getLogger("stereofill")
@@ -53,7 +53,7 @@ def add_imported_depth(draft: Draft, path: Path) -> None:
         size = fixed[0] or "height", fixed[1] or "width"
         first = before(ports, size, SCALINGS[best.scaling], best.swapped)
         graph = wrap(first, model, best.output, after(best.shape, best.gain))
-        if _judge(_run(_session(graph), _feed(checked))["disparity"], checked)[1] < _QUORUM:
+        if _judge(run(session(graph), _feed(checked))["disparity"], checked)[1] < _QUORUM:
             raise BundleError("leaves its size free, but works only at some; export it with a fixed size")
     except BundleError as error:
         raise BundleError(f"{path} {' '.join(str(error).split())}") from error  # on one line
@@ -67,9 +67,9 @@ def add_imported_depth(draft: Draft, path: Path) -> None:
 
 
 def _best_trial(model: ModelProto, ports: Sequence[Picture], pair: Pair) -> _Trial:
-    session, share = _session(model.SerializeToString()), 0.0
+    theirs, share = session(model.SerializeToString()), 0.0
     for swapped in False, True:
-        trials = list(_trials(session, ports, pair, swapped))
+        trials = list(_trials(theirs, ports, pair, swapped))
         if good := [trial for trial in trials if trial.share >= _QUORUM]:
             return min(good, key=lambda trial: trial.error)
         share = max([share, *(trial.share for trial in trials)])
@@ -79,18 +79,18 @@ def _best_trial(model: ModelProto, ports: Sequence[Picture], pair: Pair) -> _Tri
     )
 
 
-def _trials(session: Any, ports: Sequence[Picture], pair: Pair, swapped: bool) -> Iterator[_Trial]:
+def _trials(theirs: Any, ports: Sequence[Picture], pair: Pair, swapped: bool) -> Iterator[_Trial]:
     size = pair.disparity.shape[1:]
     for scaling in list(SCALINGS)[: 1 if ports[0].element == TensorProto.UINT8 else None]:
-        made = _run(_session(before(ports, size, SCALINGS[scaling], swapped).SerializeToString()), _feed(pair))
-        answers = _run(session, {port.name: made[f"picture_{index}"] for index, port in enumerate(ports)})
+        made = run(session(before(ports, size, SCALINGS[scaling], swapped).SerializeToString()), _feed(pair))
+        answers = run(theirs, {port.name: made[f"picture_{index}"] for index, port in enumerate(ports)})
         for output, answer in answers.items():
             if np.ndim(answer) < 2:
                 continue
             columns = answer.shape[max(np.argsort(answer.shape)[-2:])]
             for sign, unit in product((1, -1), {1, size[1] / columns}):  # a small map may count its own pixels
                 feed = {"answer": answer.astype(np.float32), "size": made["size"], "shift": made["shift"]}
-                found = _run(_session(after(answer.shape, sign * unit).SerializeToString()), feed)["disparity"]
+                found = run(session(after(answer.shape, sign * unit).SerializeToString()), feed)["disparity"]
                 yield _Trial(*_judge(found, pair), scaling, swapped, output, answer.shape, sign * unit)
 
 
@@ -107,19 +107,3 @@ def _judge(found: NDArray[Any], pair: Pair) -> tuple[float, float]:
     """The mean error, in which a wrong pixel counts as `_RIGHT_PX`, and the share of the pixels that are right."""
     errors = np.fmin(np.abs(found - pair.disparity[0]), _RIGHT_PX)
     return float(errors.mean()), float(np.mean(errors < _RIGHT_PX))
-
-
-def _session(graph: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # its errors are raised too
-    try:
-        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's have no base class
-        raise BundleError(f"does not load in ONNX Runtime ({error})") from error
-
-
-def _run(session: Any, feed: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    try:
-        return dict(zip((port.name for port in session.get_outputs()), session.run(None, feed), strict=True))
-    except Exception as error:
-        raise BundleError(f"fails on a pair ({error}); if it needs one size, export it with that fixed") from error

@@ -1,6 +1,8 @@
-import pytest
 import numpy as np
+import pytest
 import torch
+from export.parts.inpaint.exemplar import borrow_texture
+from export.parts.inpaint.texture import Texture
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
@@ -9,8 +11,6 @@ from export.format.bundle import SHIPPED
 from export.format.vocabulary import MISSING
 from export.parts import load_module
 from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
-from export.parts.inpaint.exemplar import borrow_texture
-from export.parts.inpaint.texture import Texture
 from export.parts.restore.completion import Reconcile
 from train.models.surroundings import surroundings
 
