@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from calibration import formats
 from calibration.camera import Camera
 from calibration.errors import logger
-from calibration.formats import native
+from calibration.formats import native, ros
 from calibration.geometry import Size, rigid
 from calibration.lens import Model
 from calibration.pair import CameraPair
@@ -66,6 +67,11 @@ class Rig:
             for matrix, distortion in [(left_matrix, left_distortion), (right_matrix, right_distortion)]
         )
         return cls.from_pairs([CameraPair(first, second, rigid(rotation, translation))], unit)
+
+    @classmethod
+    def from_camera_info(cls, left: Any, right: Any, *, rectified: bool = False) -> Rig:
+        """Take a stereo camera's two ROS `CameraInfo` messages, for its raw pictures or its `rectified` ones."""
+        return cls.from_pairs(*ros.read_messages(left, right, rectified))
 
     @classmethod
     def from_pairs(cls, pairs: Sequence[CameraPair], unit: str | None) -> Rig:
