@@ -16,6 +16,7 @@ try:
 except ModuleNotFoundError:
     sys.exit("error: training needs PyTorch; install stereofill with its `train` extra")
 
+from calibration import Rig
 from engine.errors import InputError
 from engine.input.alignment import Alignment, check_alignment
 from export.format.bundle import SHIPPED
@@ -23,6 +24,7 @@ from export.format.catalogue import MODELS
 from train.checkpoint import load_checkpoint
 from train.data.datasets import Corpus, load_corpus
 from train.data.scenes import Pair
+from train.held_out import compare, hold_out
 from train.loop import Run, Settings
 from train.models.depth import DepthNet
 from train.models.fine_depth import FineDepthNet
@@ -49,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("recipe", choices=RECIPES)
     parser.add_argument("--out", type=Path, help="the run's folder (default: runs/RECIPE)")
     parser.add_argument("--data", type=Path, help="photographs and real pairs to mix with the procedural scenes")
+    parser.add_argument("--calibration", nargs="+", type=Path, metavar="FILE", help="the rig, if your pairs are raw")
+    parser.add_argument("--unit", help="of the calibration's lengths, where the file leaves that in doubt")
     parser.add_argument("--no-check", action="store_true", help="take unlabelled pairs to be rectified and in order")
     parser.add_argument("--cache", type=Path, help="a folder that keeps rendered scenes for all workers and runs")
     start = parser.add_mutually_exclusive_group()
@@ -92,11 +96,17 @@ def _find_fault(pair: Pair) -> str | None:
     return "the frames are not rectified" if alignment and alignment.rows else None
 
 
-def _recipe(args: argparse.Namespace) -> Recipe:
+def _corpus(args: argparse.Namespace) -> Corpus:
+    if args.calibration and not args.data:
+        raise ValueError("--calibration needs --data")
+    rig = Rig.load(*args.calibration, unit=args.unit) if args.calibration else None
+    corpus = load_corpus(args.data, None if args.no_check else _find_fault, rig) if args.data else Corpus()
+    return replace(corpus, cache=args.cache)
+
+
+def _recipe(args: argparse.Namespace, corpus: Corpus) -> Recipe:
     """The recipe, with the trained networks that it leans on."""
     kind = RECIPES[args.recipe]
-    corpus = load_corpus(args.data, None if args.no_check else _find_fault) if args.data else Corpus()
-    corpus = replace(corpus, cache=args.cache)
     if issubclass(kind, StereoNetRecipe):
         return kind(corpus, args.seed, args.dispnet or _shipped(DispNet))
     if issubclass(kind, FollowerRecipe):
@@ -109,7 +119,10 @@ def _recipe(args: argparse.Namespace) -> Recipe:
 
 def _train(args: argparse.Namespace, team: Team) -> None:
     torch.manual_seed(args.seed)
-    recipe = _recipe(args)
+    corpus, held_out = _corpus(args), list[Pair]()
+    if issubclass(RECIPES[args.recipe], DepthRecipe):
+        corpus, held_out = hold_out(corpus)
+    recipe = _recipe(args, corpus)
     init = _shipped(recipe.architecture) if args.init == "shipped" else args.init and Path(args.init)
     steps = None if args.minutes else args.steps or recipe.steps
     settings = Settings(
@@ -127,7 +140,10 @@ def _train(args: argparse.Namespace, team: Team) -> None:
     folder = args.out or Path("runs", args.recipe)
     Run(recipe, recipe.new_model(args.width, init), folder, settings).train()
     if team.leads:
-        print(f"The best weights are in {folder / 'best.safetensors'}")
+        print(f"The best weights are in {(best := folder / 'best.safetensors')}")
+        if held_out:
+            checkpoints = init or _shipped(recipe.architecture), best
+            print(compare(held_out, *(load_checkpoint(path, recipe.architecture) for path in checkpoints)))
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -20,11 +20,15 @@ _SURE = 0.9
 _RANGE_SHARE = 0.25  # of the width
 
 
+def search_levels(pair: Pair) -> torch.Tensor:
+    """For a pair whose disparities are not known."""
+    return first_levels(SLAB * math.ceil(_RANGE_SHARE * pair.frames.shape[2] / STRIDE / SLAB))
+
+
 @torch.no_grad()
 def _label(teacher: FineDepthNet, pairs: Sequence[Pair], index: int) -> Pair:
     frames = pairs[index].frames
-    levels = first_levels(SLAB * math.ceil(_RANGE_SHARE * frames.shape[2] / STRIDE / SLAB))
-    estimate = teacher(*torch.from_numpy(frames).chunk(2), levels)
+    estimate = teacher(*torch.from_numpy(frames).chunk(2), search_levels(pairs[index]))
     sure = upsample_nearest(estimate.trust.sigmoid(), estimate.disparity) > _SURE
     return Pair(frames, torch.where(sure, estimate.disparity, torch.nan)[:, 0].numpy())
 

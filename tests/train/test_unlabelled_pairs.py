@@ -1,13 +1,20 @@
 """`python -m train` on pairs without ground truth."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
 
 pytest.importorskip("torch")
 
+from calibration import Rig
+from tests.engine.sources.samples import SHIFT, eyes
 from train import __main__ as command
+from train.checkpoint import save_checkpoint
 from train.data.demo import demo_clip
+from train.held_out import unexplained
+from train.models.depth import DepthNet
 
 FAULTS = {
     "swapped": lambda left, right: (right, left),
@@ -58,3 +65,24 @@ def test_a_stray_faulty_pair_is_named(pair, train, caplog):
     assert len(caplog.records) == 1
     assert "1.png" in caplog.text
     assert "swapped" in caplog.text
+
+
+def test_raw_pairs_are_rectified_by_their_calibration(pair, train, tmp_path_factory):
+    matrices = [np.array([[400, 0, 191.5], [0, 400, row], [0, 0, 1]]) for row in (143.5, 147.5)]
+    rig = Rig.from_arrays(matrices[0], None, matrices[1], None, np.eye(3), [-0.06, 0, 0], size=(384, 288), unit="m")
+    rig.save(path := tmp_path_factory.mktemp("rig") / "rig.yaml")
+    assert train([FAULTS["not rectified"](*pair)] * 2, "--calibration", str(path)) == 2
+
+
+def test_the_last_pairs_are_held_out_and_scored_before_and_after(pair, train, tmp_path_factory, capsys):
+    out = tmp_path_factory.mktemp("run")
+    save_checkpoint(out / "best.safetensors", DepthNet(), {})
+    assert train([pair] * 5, "--out", str(out)) == 4
+    before, after = map(float, re.search(r"([\d.]+)% before, ([\d.]+)% after", capsys.readouterr().out).groups())
+    assert before < 25 < after
+
+
+def test_the_measure_finds_depth_that_is_wrong_but_consistent():
+    frames, truth = np.array(eyes()), np.full((2, 48, 64), SHIFT, np.float32)
+    one_eyed = 100 * (SHIFT + 3) / 64  # the columns that the right eye lacks, and half a window
+    assert unexplained(frames, truth) < one_eyed and unexplained(frames, truth + 5) > 60

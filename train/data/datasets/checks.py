@@ -65,7 +65,7 @@ def check_views(unlabelled: Sequence[Sample], find_fault: FindFault) -> None:
         if len(faults) > len(tried) / 2:
             raise ValueError(
                 f"{faults[0]} ({len(faults)} of {len(tried)} pairs tried are faulty). Training needs rectified pairs "
-                "with the left eye in left/: rectify them or exchange the folders, or if they are right, use --no-check"
+                "with the left eye in left/: check --calibration and the folders, or if they are right, use --no-check"
             )
         for fault in faults:
             log.warning("%s; if that is so, remove the pair", fault)

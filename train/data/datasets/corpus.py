@@ -2,16 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration import Rig
 from train.data.datasets.checks import FindFault, check_truth, check_views, read_ahead
 from train.data.datasets.lazy import Cache, Lazy
 from train.data.datasets.prepare import load_pair, load_photo
+from train.data.datasets.sample import Sample
 from train.data.datasets.search import search
+from train.data.datasets.sequences import PLAIN
 from train.data.datasets.split import one_for_each_truth, split, spread
 from train.data.scenes import Pair
 
@@ -32,10 +35,11 @@ class Corpus:
     cache: Path | None = None  # where scenes that are rendered to go with it are kept
 
 
-def load_corpus(folder: Path, find_fault: FindFault | None = None) -> Corpus:
+def load_corpus(folder: Path, find_fault: FindFault | None = None, rig: Rig | None = None) -> Corpus:
     """All the stereo pairs and `photos/` at any depth under `folder`. Bad data raises a ValueError that names it.
 
-    `find_fault` judges the pairs that have no ground truth to be checked against.
+    `find_fault` judges the pairs that have no ground truth to be checked against. A `rig` rectifies those in left/ and
+    right/ folders.
     """
     found = search(folder)
     if found.unused:
@@ -45,15 +49,24 @@ def load_corpus(folder: Path, find_fault: FindFault | None = None) -> Corpus:
         raise ValueError(
             f"{folder} holds no left/ and right/, no photos/, and no unpacked Middlebury, KITTI, ETH3D or Scene Flow"
         )
-    labelled = [sample for sample in found.samples if sample.truth]
+    samples = _with_rig(found.samples, rig, folder) if rig else found.samples
+    labelled = [sample for sample in samples if sample.truth]
     check_truth(labelled)
     if find_fault:
-        check_views([sample for sample in found.samples if not sample.truth], find_fault)
+        check_views([sample for sample in samples if not sample.truth], find_fault)
     cache = Cache()
-    parts = *split(found.samples), one_for_each_truth(labelled)
-    training, validation, unlabelled, shots = (Lazy(samples, load_pair, cache) for samples in parts)
+    parts = *split(samples), one_for_each_truth(labelled)
+    training, validation, unlabelled, shots = (Lazy(part, load_pair, cache) for part in parts)
     photos = Lazy(found.photos, load_photo, cache)
     corpus = Corpus(photos, training, list(validation), unlabelled, shots)
-    for part in photos, training, unlabelled:
-        read_ahead(part)
+    for items in photos, training, unlabelled:
+        read_ahead(items)
     return corpus
+
+
+def _with_rig(samples: list[Sample], rig: Rig, folder: Path) -> list[Sample]:
+    """Ground truth is for views that are rectified already, and so are the public sets."""
+    raw = {sample for sample in samples if sample.layout == PLAIN and not sample.truth}
+    if not raw:
+        raise ValueError(f"--calibration is for left/ and right/ folders without ground truth, and {folder} has none")
+    return [replace(sample, rig=rig) if sample in raw else sample for sample in samples]

@@ -1,5 +1,6 @@
 """From files to what a recipe draws: of a size that suits its crops, and with disparity for both eyes."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration import CalibrationError, Rig
 from train.data.datasets.files import read_image
 from train.data.datasets.sample import Sample
 from train.data.scenes import Pair
@@ -46,8 +48,27 @@ def seen_from_right(left: Floats) -> Floats:
     return right
 
 
+@lru_cache(maxsize=2)
+def _maps(rig: Rig, size: tuple[int, int]) -> NDArray[np.float32]:
+    return rig.rectification(size).maps()
+
+
+def _rectified(sample: Sample) -> Pair:
+    pair = sample.read()
+    if sample.rig is None:
+        return pair
+    try:
+        maps = _maps(sample.rig, (pair.frames.shape[2], pair.frames.shape[1]))
+    except CalibrationError as error:
+        raise ValueError(f"{sample.views[0]}: {error}") from None
+    eyes = zip(pair.frames[:: -1 if sample.rig.swapped else 1], maps, strict=True)
+    return Pair(
+        np.stack([cv2.remap(eye, at[..., 0], at[..., 1], cv2.INTER_LINEAR) for eye, at in eyes]), pair.disparity
+    )
+
+
 def load_pair(sample: Sample) -> Pair:
-    pair = _reduced(sample.read())
+    pair = _reduced(_rectified(sample))
     if sample.truth and not sample.right_truth:
         pair.disparity[1] = seen_from_right(pair.disparity[0])
     return pair

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from calibration import Rig
 from train.data.datasets.files import Truth, read_image
 from train.data.scenes import Pair
 
@@ -17,6 +18,7 @@ class Sample:
     truth: Truth | None = None
     right_truth: Truth | None = None
     visible: Path | None = None  # what both eyes see of the left view: an 8-bit mask, or KITTI's `noc` disparity
+    rig: Rig | None = None  # if the views are raw
 
     def read(self) -> Pair:
         """At the stored size. An eye without ground truth gets NaN."""

@@ -11,8 +11,8 @@ from train.data.datasets.tree import fold
 
 VALIDATION_SCENES = {"art", "flowerpots", "laundry", "teddy"}
 _TEST_SCENES = {"aloe", "books", "cloth2", "dolls"}  # of the self-guided paper, and of `bench`
-_ONE_IN = 10
-_MOST = 8  # scenes held out, and pairs scored, for each layout
+ONE_IN = 10
+MOST_SCORED = 8  # scenes held out, and pairs scored, for each layout
 
 T = TypeVar("T")
 
@@ -40,13 +40,13 @@ def _held_out(shots: list[Sample]) -> set[Hashable]:
     sizes = Counter(shot.scene for shot in shots)
     if shots[0].layout == CLASSIC and sizes.keys() > VALIDATION_SCENES:
         return {*VALIDATION_SCENES}
-    share = len(shots) // _ONE_IN
+    share = len(shots) // ONE_IN
     held: list[str] = []
     for scene in sorted(sizes, key=lambda name: crc32(name.encode(errors="replace"))):
         total = sum(sizes[name] for name in held)
-        if total < share and total + sizes[scene] <= 2 * share and len(held) < _MOST:
+        if total < share and total + sizes[scene] <= 2 * share and len(held) < MOST_SCORED:
             held.append(scene)
-    return {*held} or {shot.truth for shot in shots[len(shots) - min(share, _MOST) :]}
+    return {*held} or {shot.truth for shot in shots[len(shots) - min(share, MOST_SCORED) :]}
 
 
 def is_test_scene(sample: Sample) -> bool:
@@ -63,6 +63,6 @@ def split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample], list[S
     def is_held(sample: Sample) -> bool:
         return sample.scene in held or sample.truth in held
 
-    validation = [shot for shots in layouts for shot in spread(list(filter(is_held, shots)), _MOST)]
+    validation = [shot for shots in layouts for shot in spread(list(filter(is_held, shots)), MOST_SCORED)]
     free = [sample for sample in samples if not is_held(sample)]
     return [sample for sample in free if sample.truth], validation, [sample for sample in free if not sample.truth]
