@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -9,45 +10,19 @@ from functools import partial
 from calibration import Rig
 from engine import InputError, StereoEngine
 from engine.cli import picks
+from engine.cli.inputs import choose_projection, open_source, with_picks_in_stretch
+from engine.cli.outputs import plan_outputs
 from engine.cli.progress import Progress
 from engine.cli.report import Report
 from engine.cli.viewer import watch
 from engine.cli.window import Closed, check_display
-from engine.sinks import Output, Recorder, check_outputs, depth_output, views_output
+from engine.panorama import PanoramaEngine
+from engine.sinks import Recorder
 from engine.sinks.views import View, open_view
-from engine.sources import LAYOUTS, CameraMode, Masks, StereoSource, open_cameras, open_files
-from engine.sources.files import list_files
-from engine.sources.stills import STILL_SUFFIXES
+from engine.sources import StereoSource
+from engine.sources.frames import Inputs
 
 log = logging.getLogger("stereofill")
-
-
-def open_source(args: argparse.Namespace, rig: Rig | None) -> StereoSource:
-    masks = Masks(args.mask, args.invert_mask) if args.mask else None
-    if args.camera:
-        return open_cameras(args.camera, LAYOUTS.get(args.layout), args.swap_eyes, masks, _camera_mode(args, rig))
-    return open_files(args.video, LAYOUTS.get(args.layout), args.swap_eyes, masks)
-
-
-def _camera_mode(args: argparse.Namespace, rig: Rig | None) -> CameraMode:
-    """A calibration of one size gives the default. It also serves a scaled picture, so that size is not insisted on."""
-    mode = CameraMode(args.camera_size, args.camera_rate, args.camera_format)
-    if mode.size or not rig or len(rig.sizes) != 1:
-        return mode
-    (eye,) = rig.sizes
-    size = LAYOUTS[args.layout or "sbs"].packed_size(eye) if len(args.camera) == 1 else eye
-    return replace(mode, size=size, exact_size=False)
-
-
-def plan_outputs(args: argparse.Namespace, source: StereoSource, view: View) -> list[Output]:
-    outputs = []
-    if args.out:
-        outputs.append(views_output(args.out, source, view))
-    if args.depth_out:
-        outputs.append(depth_output(args.depth_out, source, metric=bool(args.calibration)))
-    inputs = [*(args.video or ()), *(args.calibration or ()), *([args.mask] if args.mask else ())]
-    check_outputs(outputs, inputs + [still for path in inputs for still in list_files(path, STILL_SUFFIXES)])
-    return outputs
 
 
 def run(args: argparse.Namespace, recorder: Recorder) -> None:
@@ -56,16 +31,16 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
         check_display()
     rig = Rig.load(*args.calibration, unit=args.unit) if args.calibration else None
     with closing(open_source(args, rig)) as opened:
-        view, frames = open_view(args.view, opened.frames)
-        source = replace(opened, frames=frames)
-        outputs = plan_outputs(args, source, view)
+        rig, args = rig or opened.rig(), with_picks_in_stretch(args, opened)
+        inputs = Inputs(pictures=args.view == "compare" or bool(opened.tags.deep))
+        source, view = replace(opened, frames=inputs.noting(opened.frames)), open_view(args.view, inputs.of)
+        outputs = plan_outputs(args, source, view, metric=rig is not None)
         with recorder.recording(outputs), _build_engine(args, rig, source) as stereo:
-            in_two = len(args.video or args.camera) == 2
-            log.info("Reading %dx%d an eye, %s", *source.size, "from two sources" if in_two else source.layout)
+            log.info("Reading %dx%d an eye, %s", *source.size, "from two sources" if source.apart else source.layout)
             report = Report(bool(args.mask or args.remove_nearer_than), picks.add_to(stereo, args))
             if source.length != 1 and not args.offline:  # for these, no later frame has to be quick
                 stereo.warmup(source.size)
-            progress = _process(args, stereo, source, view, recorder, report)
+            progress = _process(args, stereo, source, inputs, view, recorder, report)
             if lost := source.lost():
                 raise InputError(f"the result is incomplete: the input is damaged, and lacks {lost} of its frames")
     for output in outputs:
@@ -74,16 +49,23 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
 
 
 def _process(
-    args: argparse.Namespace, stereo: StereoEngine, source: StereoSource, view: View, recorder: Recorder, report: Report
+    args: argparse.Namespace,
+    stereo: StereoEngine,
+    source: StereoSource,
+    inputs: Inputs,
+    view: View,
+    recorder: Recorder,
+    report: Report,
 ) -> Progress:
+    skipped = source.excerpt.start.first if source.excerpt else 0  # notices count frames as the user does
     with closing(Progress(source.length)) as progress:
         frames = progress.reading(source.frames) if args.offline else source.frames
         stream = partial(stereo.stream, frames, live=source.live, offline=args.offline)
         try:
             for result in watch(stereo, source, view) if args.show else stream():
-                recorder.write(result)
+                recorder.write(result, inputs.of(result))
                 progress.update(result)
-                report.update(result)
+                report.update(replace(result, index=result.index + skipped))
         except (Closed, KeyboardInterrupt) as ending:
             if isinstance(ending, KeyboardInterrupt) and not source.live:  # Ctrl-C is how a live run ends
                 raise
@@ -93,7 +75,11 @@ def _process(
 
 
 def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSource) -> StereoEngine:
-    return StereoEngine(
+    build: Callable[..., StereoEngine] = StereoEngine
+    if projection := choose_projection(args, source, rig):
+        log.info("Taking the pictures as %s", projection)
+        build = partial(PanoramaEngine, projection, source.size)
+    return build(
         quality=args.quality,
         backend=args.backend,
         device=args.device,
@@ -101,7 +87,7 @@ def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSourc
         max_disparity=args.max_disparity,
         min_disparity=args.min_disparity,
         remove_nearer_than=args.remove_nearer_than,
-        geometry=args.geometry,
+        geometry="camera" if source.tags.sphere and not rig else args.geometry,  # its tags must stay true
         check_frames=not args.no_check,
         trust_eye_order=source.ordered,
         models=args.models,

@@ -40,6 +40,8 @@ class Soundtrack:
             shift = round(self._start / packet.time_base)
             packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
             self._written = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+            if self._written < 0:  # before the stretch that is written
+                continue
             if encoder := self._encoders.get(packet.stream_index):
                 for frame in packet.decode():
                     self._output.mux(encoder.encode(frame))

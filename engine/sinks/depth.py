@@ -1,10 +1,12 @@
 """Depth in the forms that files hold: colours, 16-bit integers and points."""
 
 import logging
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from engine.result import StereoResult
 from engine.sinks.formats import VERTEX
 from engine.sources.layout import Image
 
@@ -13,6 +15,27 @@ log = logging.getLogger("stereofill")
 _HEADROOM = 0.25  # of the range, for things that come nearer later
 _NARROWEST = 4.0  # pixels of disparity, so that noise on a flat wall does not span the colours
 _BLANK = 8.0  # standard deviation of a frame with nothing in it, as in a fade
+
+
+def shown_confidence(result: StereoResult) -> Image:
+    """For the depth of the scene as shown. It is 0 behind a removed object, where this frame has measured nothing."""
+    return np.where(result.disparity == result.observed_disparity, result.confidence, np.float32(0))
+
+
+class SureDepth(NamedTuple):
+    """Leaves out the pixels whose confidence is under `threshold`."""
+
+    threshold: float
+
+    def values(self, result: StereoResult) -> Image:
+        """Metres, or without a rig the disparity; NaN where it is unsure."""
+        return self.blank(result.disparity if result.depth is None else result.depth, result, np.nan)
+
+    def blank(self, image: Image, result: StereoResult, nothing: float) -> Image:
+        if self.threshold:
+            image = image.copy()
+            image[shown_confidence(result) < self.threshold] = nothing
+        return image
 
 
 class ColourScale:

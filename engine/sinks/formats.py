@@ -6,12 +6,12 @@ import numpy as np
 from engine.errors import InputError
 from engine.sources.layout import Image
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jps", ".tif", ".tiff", ".bmp")
 VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
 
 
 def encode_picture(image: Image, suffix: str) -> bytes:
-    encoded, data = cv2.imencode(".jpg" if suffix == ".jps" else suffix, image)
+    """For depth and masks, which have no colour profile."""
+    encoded, data = cv2.imencode(suffix, image)
     if not encoded:
         raise InputError(f"a {image.shape[1]}x{image.shape[0]} picture cannot be written as {suffix}")
     return data.tobytes()

@@ -1,5 +1,6 @@
 """Writes results to the outputs, off the caller's thread, and puts them in place only if all goes well."""
 
+import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ import av
 from engine.errors import InputError
 from engine.result import StereoResult
 from engine.sinks.outputs import Output
+from engine.sources.frames import SourceFrame
 
 _BACKLOG = 4  # frames that an output may fall behind
 
@@ -47,9 +49,9 @@ class Recorder:
         for track in self._tracks:
             track.output.target.publish(track.staged)
 
-    def write(self, result: StereoResult) -> None:
+    def write(self, result: StereoResult, frame: SourceFrame) -> None:
         for track in self._tracks:
-            track.write(result)
+            track.write(result, frame)
 
     def cut_short(self) -> None:
         """The user has ended the run before its input ended, so the sound is to stop where the frames do."""
@@ -68,37 +70,37 @@ class Recorder:
 
 
 class _Track:
-    """One output and its thread."""
+    """One output and its thread, which alone uses the writer, as SQLite demands."""
 
     def __init__(self, output: Output) -> None:
         self.output, self.staged, self.count = output, output.target.stage(), 0
-        self._writer = output.open(self.staged)
         self._thread = ThreadPoolExecutor(1, "stereofill-writer")
+        self._writer = self._thread.submit(output.open, self.staged).result()
         self._pending: deque[Future[None]] = deque()
         self._failed = self._closed = False
 
-    def write(self, result: StereoResult) -> None:
-        self._pending.append(self._thread.submit(self._write, result))
+    def write(self, result: StereoResult, frame: SourceFrame) -> None:
+        self._pending.append(self._thread.submit(self._write, result, frame))
         if len(self._pending) > _BACKLOG:
             self._pending.popleft().result()
 
     def close(self, whole: bool) -> None:
+        if not self._closed:
+            self._closed = True
+            self._pending.append(self._thread.submit(self._close, whole))
         self._thread.shutdown()
-        if self._closed:
-            return
-        self._closed = True
-        try:
-            with self._naming_the_output():
-                self._writer.close(whole and not self._failed)
-        finally:
-            for write in self._pending:
-                write.result()
+        while self._pending:
+            self._pending.popleft().result()
 
-    def _write(self, result: StereoResult) -> None:
+    def _close(self, whole: bool) -> None:
+        with self._naming_the_output():
+            self._writer.close(whole and not self._failed)
+
+    def _write(self, result: StereoResult, frame: SourceFrame) -> None:
         if not self._failed:  # or the file would go on after a gap
             self._failed = True
             with self._naming_the_output():
-                self._writer.write(self.output.render(result), result.timestamp or 0.0)
+                self._writer.write(self.output.render(result, frame), result.timestamp or 0.0)
             self._failed = False
             self.count += 1
 
@@ -108,3 +110,5 @@ class _Track:
             yield
         except (OSError, av.FFmpegError) as error:
             raise OSError(f"cannot write {self.output.target}: {error.strerror}") from error
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot write {self.output.target}: {error}") from error

@@ -1,9 +1,12 @@
 """Where an output goes. It is written under a `.partial` name, and takes its own only once it is whole."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+
+from engine.sources import StereoSource
 
 
 @dataclass(frozen=True)
@@ -27,22 +30,27 @@ class FileTarget:
 
 @dataclass(frozen=True)
 class SequenceTarget:
-    """A numbered file for each frame. Other files in the folder are left alone."""
+    """A file for each frame, under its number or its own name. Other files in the folder are left alone."""
 
     folder: Path
     prefix: str
     suffix: str
     digits: int = 6
+    first: int | None = None  # the number of the first frame, if only a stretch is written
+    first_name: str | None = None  # if the frames go by their own names
+    names: Callable[[], list[str]] | None = None
 
     def __str__(self) -> str:
         return f"{self.path} and on"
 
     @property
     def path(self) -> Path:
-        return self.folder / self.name(0)
+        return self.folder / self.name(0, self.first_name)
 
-    def name(self, index: int) -> str:
-        return f"{self.prefix}{index:0{self.digits}}{self.suffix}"
+    def name(self, count: int, own: str | None = None) -> str:
+        """Of the frame that follows `count` others."""
+        middle = own if self.names else f"{(self.first or 0) + count:0{self.digits}}"
+        return f"{self.prefix}{middle}{self.suffix}"
 
     def replaces(self, other: Path) -> bool:
         """Writing into a folder of frames changes it, whatever the names."""
@@ -55,31 +63,39 @@ class SequenceTarget:
         return partial
 
     def publish(self, partial: Path) -> None:
-        """Also removes the tail of an earlier, longer sequence, which would pass for part of this one."""
-        length = 0
-        while (frame := partial / self.name(length)).exists():
+        """A whole numbered one also removes the tail of an earlier, longer one, which would pass for part of it."""
+        frames = list(partial.iterdir())
+        for frame in frames:
             frame.replace(self.folder / frame.name)
-            length += 1
         partial.rmdir()
-        while (stale := self.folder / self.name(length)).exists():
+        length = len(frames)
+        while self.first is None and not self.names and (stale := self.folder / self.name(length)).exists():
             stale.unlink()
             length += 1
 
     def _is_frame(self, name: str) -> bool:
-        number = name.removeprefix(self.prefix).removesuffix(self.suffix)
-        return number.isdecimal() and self.name(int(number)) == name
+        middle = name.removeprefix(self.prefix).removesuffix(self.suffix)
+        if name != f"{self.prefix}{middle}{self.suffix}":
+            return False
+        if self.names:
+            return middle in self.names()
+        return middle.isdecimal() and middle == f"{int(middle):0{self.digits}}"
 
 
 Target = FileTarget | SequenceTarget
 
 
-def picture_target(path: Path, still: bool) -> Target:
+def picture_target(path: Path, source: StereoSource, suffix: str) -> Target:
     """For a format that holds one frame: `frames/`, `frames/%04d.png`, or `name.png` (`name_000000.png` for a clip)."""
-    if not path.suffix or path.is_dir():
-        return SequenceTarget(path, "", ".png")
+    first = source.excerpt.start.first if source.excerpt else None
+    if not suffix or path.is_dir():
+        return SequenceTarget(path, "", ".png", first=first, first_name=source.first_name, names=source.names)
     if pattern := re.fullmatch(r"(.*)%(\d*)d(.*)", path.name):
-        return SequenceTarget(path.parent, pattern[1], pattern[3], int(pattern[2] or 1))
-    return FileTarget(path) if still else SequenceTarget(path.parent, f"{path.stem}_", path.suffix)
+        return SequenceTarget(path.parent, pattern[1], pattern[3], int(pattern[2] or 1), first)
+    if source.still:
+        return FileTarget(path)
+    prefix, suffix = f"{path.name[: -len(suffix)]}_", path.name[-len(suffix) :]
+    return SequenceTarget(path.parent, prefix, suffix, first=first, first_name=source.first_name, names=source.names)
 
 
 def _same(first: Path, second: Path) -> bool:

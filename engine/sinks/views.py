@@ -1,6 +1,6 @@
 """Ways to show a result to people. Each gives one picture or two, of the size of an eye."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import cv2
@@ -15,8 +15,6 @@ VIEWS = "plain", "compare", "anaglyph", "origins"
 
 _TINTS = {Origin.EARLIER_FRAME: (60, 200, 0), Origin.OTHER_EYE: (255, 120, 0), Origin.INVENTED: (0, 110, 255)}
 _OUTLINE = 255, 255, 255
-_KEPT_INPUTS = 16  # frames before the one that was last shown, for an output that lags
-_MOST_INPUTS = 128  # more than an offline run holds back; one that is further behind its result is shown black
 
 Pictures: TypeAlias = Callable[[StereoResult], tuple[Image, ...]]
 
@@ -46,30 +44,11 @@ def origins(result: StereoResult) -> tuple[Image, ...]:
 PLAIN = View("both eyes", lambda result: (result.left, result.right), is_stereo=True)
 
 
-def open_view(name: str, frames: Iterator[StereoFrame]) -> tuple[View, Iterator[StereoFrame]]:
-    """The view, and the `frames` to feed the engine with, which a comparison has to see go by."""
-    if name != "compare":
-        legend = "green from other frames, blue from the other eye, orange invented"
-        others = {
-            "anaglyph": View("a red and cyan anaglyph", anaglyph),
-            "origins": View(f"both eyes ({legend})", origins, is_stereo=True),
-        }
-        return others.get(name, PLAIN), frames
-    inputs: dict[float | None, Image] = {}  # by timestamp
-    shown: float | None = None
-
-    def noting(frames: Iterable[StereoFrame]) -> Iterator[StereoFrame]:
-        for frame in frames:
-            inputs[frame.timestamp] = frame.left
-            order, last = list(inputs), shown  # another thread sets it
-            done = order.index(last) - _KEPT_INPUTS if last in order else 0
-            for timestamp in order[: max(done, len(order) - _MOST_INPUTS, 0)]:
-                del inputs[timestamp]
-            yield frame
-
-    def compare(result: StereoResult) -> tuple[Image, ...]:
-        nonlocal shown
-        shown = result.timestamp
-        return inputs.get(result.timestamp, np.zeros_like(result.left)), result.left
-
-    return View("the left eye before and after", compare), noting(frames)
+def open_view(name: str, input_of: Callable[[StereoResult], StereoFrame]) -> View:
+    legend = "green from other frames, blue from the other eye, orange invented"
+    others = {
+        "compare": View("the left eye before and after", lambda result: (input_of(result).left, result.left)),
+        "anaglyph": View("a red and cyan anaglyph", anaglyph),
+        "origins": View(f"both eyes ({legend})", origins, is_stereo=True),
+    }
+    return others.get(name, PLAIN)

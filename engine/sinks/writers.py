@@ -1,9 +1,9 @@
-"""Writers put one array a frame on disk as it comes, and leave a readable file wherever they are stopped."""
+"""Writers put each frame on disk as it comes, and leave a readable file wherever they are stopped."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,23 +12,25 @@ from engine.sources.layout import Image
 
 
 class Writer(Protocol):
-    def write(self, frame: Image, time: float) -> None: ...
+    def write(self, content: Any, time: float, /) -> None:
+        """`content` is what the output renders."""
 
     def close(self, whole: bool) -> None:
         """`whole` says that the input was read to its end."""
 
 
 class FileWriter:
-    """A file for each frame."""
+    """A file for each frame. `path_of` takes the number of earlier ones, and the frame's own name if it has one."""
 
-    def __init__(self, path_of: Callable[[int], Path], encode: Callable[[Image], bytes]) -> None:
-        self._path_of, self._encode = path_of, encode
+    def __init__(self, path_of: Callable[[int, str | None], Path]) -> None:
+        self._path_of = path_of
         self._count = 0
 
-    def write(self, frame: Image, time: float) -> None:
-        path = self._path_of(self._count)
+    def write(self, content: tuple[str | None, bytes], time: float) -> None:
+        name, data = content
+        path = self._path_of(self._count, name)
         try:
-            path.write_bytes(self._encode(frame))
+            path.write_bytes(data)
         except OSError:
             path.unlink(missing_ok=True)
             raise

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from engine.sources.layout import Image
-from engine.sources.media import Media, Picture
+from engine.sources.media import BEGINNING, Media, Picture, Start
 
 log = logging.getLogger("stereofill")
 
@@ -31,8 +31,8 @@ def in_8_bits(sources: Sequence[Media]) -> list[Media]:
             log.warning("%s: the 16-bit levels in use, %d to %d, are scaled to 8 bits", names, low, high)
         return np.rint(np.interp(np.arange(_WHITE + 1), (low, high), (0, 255))).astype(np.uint8)
 
-    def read(media: Media) -> Iterator[Picture]:
-        for picture in media.read():
+    def read(media: Media, start: Start = BEGINNING) -> Iterator[Picture]:
+        for picture in media.read(start):
             views = (table()[view] if view.dtype == np.uint16 else view for view in picture.views)
             yield replace(picture, views=tuple(views))
 

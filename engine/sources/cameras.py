@@ -48,11 +48,12 @@ def open_cameras(
 
     left, *right = (camera.pictures() for camera in cameras)
     try:
-        frames, size = stereo_frames(pair_by_time(left, *right) if right else left, layout, masks)
+        frames, first = stereo_frames(pair_by_time(left, *right) if right else left, layout, masks)
     except BaseException:
         close()
         raise
-    return StereoSource(frames, size, layout, VideoTags(start=None), live=True, ordered=swap, close=close)
+    tags = VideoTags(start=None)
+    return StereoSource(frames, first.size, layout, tags, live=True, ordered=swap, close=close, apart=bool(right))
 
 
 def is_url(name: str) -> bool:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 import av
 
 from engine.errors import InputError
+from engine.sources.boxes import read_movie, video_boxes
 from engine.sources.damage import decode
 from engine.sources.decoding import (
     as_fraction,
@@ -18,9 +20,10 @@ from engine.sources.decoding import (
     to_bgr,
     video_stream,
 )
+from engine.sources.deep import deep_format, to_yuv
 from engine.sources.layout import Image, Layout
-from engine.sources.media import Colour, Media, Picture, VideoTags
-from engine.sources.spherical import read_spherical
+from engine.sources.media import BEGINNING, Colour, Media, Picture, Start, VideoTags
+from engine.sources.spherical import missed_layout, read_sphere
 
 log = logging.getLogger("stereofill")
 
@@ -28,6 +31,7 @@ log = logging.getLogger("stereofill")
 _SIDE_BY_SIDE, _TOP_BOTTOM = 1, 2
 _RIGHT_FIRST = 1
 _PACKED_VIEW, _RIGHT_VIEW = 0, 2
+_HDR_BOXES = b"mdcv", b"clli", b"amve"  # the mastering display, the light levels, and the light to view it in
 
 
 def open_clip(path: Path, convert: Callable[[av.VideoFrame, list[int]], Image] = to_bgr) -> Media:
@@ -35,6 +39,8 @@ def open_clip(path: Path, convert: Callable[[av.VideoFrame, list[int]], Image] =
     (first, late_start), *second = islice(decode(path), 2)
     packing, flags, view = side_data(first, "STEREO3D")[:3] or (None, 0, _PACKED_VIEW)
     matrix = side_data(first, "DISPLAYMATRIX")
+    with path.open("rb") as file:
+        boxes = video_boxes(read_movie(file))
     with open_container(path) as container:
         stream = video_stream(container, path)
         views = 2 if stream.name == "hevc" and second and second[0].frame.pts == first.pts is not None else 1
@@ -48,13 +54,16 @@ def open_clip(path: Path, convert: Callable[[av.VideoFrame, list[int]], Image] =
             colour=_colour(first),
             pixel_aspect=as_fraction(stream.sample_aspect_ratio or 1) ** (-1 if is_sideways(matrix) else 1),
             audio=path if any(sound.codec_context for sound in container.streams.audio) else None,
+            sphere=read_sphere(boxes, side_data(first, "SPHERICAL")),
+            deep=deep_format(first),
+            colour_boxes=b"".join(boxes.get(kind, b"") for kind in _HDR_BOXES),
         )
         shuffled = container.format.name == "avi" and stream.codec_context.has_b_frames  # AVI has only decoding times
         timed = first.pts is not None and not shuffled
         first_pts = (stream.start_time if late_start else first.pts) or 0
         length = stream.frames or round((container.duration or 0) / av.time_base * rate) or None
 
-    layout, projection = read_spherical(path, first)
+    layout = missed_layout(boxes)
     if views == 2:
         layout = Layout(right_first=view == _RIGHT_VIEW)
     elif packing in (_SIDE_BY_SIDE, _TOP_BOTTOM):
@@ -68,28 +77,42 @@ def open_clip(path: Path, convert: Callable[[av.VideoFrame, list[int]], Image] =
             log.warning(message, path, first_lost + 1, first_lost + count, count)
         gaps[first_lost] = count
 
-    def read() -> Iterator[Picture]:
+    def read(start: Start = BEGINNING) -> Iterator[Picture]:
         period = float(1 / rate)
-        index, due = 0, float(first_pts * tags.time_base)
-        for decoded in zip(*[decode(path)] * views, strict=False):
+        index, keyframe = keyframe_before(start) if timed and start != BEGINNING else (0, None)
+        due = float((first_pts if keyframe is None else keyframe) * tags.time_base)
+        for decoded in zip(*[decode(path, keyframe)] * views, strict=False):
             frames, after_damage = [each.frame for each in decoded], any(each.after_damage for each in decoded)
             if after_damage and (not timed or frames[0].pts != frames[-1].pts):
                 raise InputError(f"{path}: the clip is damaged after {index} frames, and what was lost cannot be told")
             time = float(frames[0].pts * tags.time_base if timed and frames[0].pts is not None else index / rate)
             if after_damage and (lost := round((time - due) / period)) > 0:
-                report(index, lost)
+                if start.includes(index + lost - 1, time - period):
+                    report(index, lost)
                 index += lost
-            yield Picture(tuple(convert(frame, matrix) for frame in frames), index, time, period)
+            if start.includes(index, time):
+                deep = tuple(partial(to_yuv, frame, matrix) for frame in frames if tags.deep)
+                yield Picture(tuple(convert(frame, matrix) for frame in frames), index, time, period, deep=deep)
             index, due = index + 1, time + period
 
-    def times() -> list[float]:
+    @cache
+    def stored() -> list[tuple[int, bool]]:
+        """Each frame's timestamp and whether it is a keyframe, in the order shown."""
         with open_container(path) as container:
-            stamps = [packet.pts for packet in container.demux(video_stream(container, path)) if packet.size]
-        if not timed:
-            return [float(index / rate) for index in range(len(stamps))]
-        return sorted(float(pts * tags.time_base) for pts in stamps if pts is not None and pts >= first_pts)
+            packets = (packet for packet in container.demux(video_stream(container, path)) if packet.size)
+            found = [(packet.pts if timed else first_pts, packet.is_keyframe) for packet in packets]
+        return sorted((pts, is_key) for pts, is_key in found if pts is not None and pts >= first_pts)
 
-    return Media(path, read, times, length, layout, projection, tags, lost=lambda: sum(gaps.values()))
+    def times() -> list[float]:
+        return [float(pts * tags.time_base if timed else index / rate) for index, (pts, _) in enumerate(stored())]
+
+    def keyframe_before(start: Start) -> tuple[int, int | None]:
+        """Its index and timestamp. What comes before it need not be decoded."""
+        early = sum(not start.includes(index, time) for index, time in enumerate(times()))
+        keyframes = [(index, pts) for index, (pts, is_key) in enumerate(stored()[: early + 1]) if is_key and index]
+        return keyframes[-1] if keyframes else (0, None)
+
+    return Media(path, read, times, length, layout, tags, lost=lambda: sum(gaps.values()))
 
 
 def _colour(frame: av.VideoFrame) -> Colour:

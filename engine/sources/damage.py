@@ -1,6 +1,7 @@
 """Decodes a clip past its damaged stretches, and gives only the frames that came out whole."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,17 +22,20 @@ class Decoded(NamedTuple):
     after_damage: bool  # frames may have been lost just before this one
 
 
-def decode(path: Path) -> Iterator[Decoded]:
+def decode(path: Path, keyframe: int | None = None) -> Iterator[Decoded]:
     """A clip that is cut short, or damaged to its end, gives the frames that it has and then an InputError.
 
     After damage nothing is given until the next keyframe. The frames in between are predicted from a wrong picture, so
-    they show an object where it was before, and no longer under its mask.
+    they show an object where it was before, and no longer under its mask. Decoding begins at the `keyframe` that has
+    this timestamp, if one is given.
     """
     with open_container(path) as container:
         count, damaged = 0, False
-        for frame in _frames(container, video_stream(container, path)):
+        for frame in _frames(container, video_stream(container, path), keyframe):
             if frame is None or frame.is_corrupt:
                 damaged = True
+            elif keyframe is not None and frame.pts is not None and frame.pts < keyframe:
+                continue  # it is stored after the keyframe, but predicted from frames before it
             elif frame.key_frame or not damaged:
                 yield Decoded(frame, damaged)
                 count, damaged = count + 1, False
@@ -39,7 +43,7 @@ def decode(path: Path) -> Iterator[Decoded]:
             raise InputError(f"{path}: the clip is truncated or damaged after {count} frames")
 
 
-def _frames(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame | None]:
+def _frames(container: InputContainer, stream: av.VideoStream, keyframe: int | None) -> Iterator[av.VideoFrame | None]:
     """What the decoder gives, with None wherever there is a sign of damage."""
     decoder = stream.codec_context
     decoder.thread_type = "AUTO"
@@ -52,7 +56,10 @@ def _frames(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Vi
         except av.FFmpegError:
             yield None
 
-    for packet in _packets(container, stream):
+    def is_early(packet: "av.Packet[Any] | None") -> bool:
+        return keyframe is not None and (packet is None or packet.pts != keyframe)
+
+    for packet in dropwhile(is_early, _packets(container, stream)):
         yield from feed(packet)  # None drains the decoder of the sound frames that it still holds
         if packet is None:
             decoder.flush_buffers()

@@ -70,7 +70,10 @@ def side_data(frame: av.VideoFrame, kind: str) -> list[int]:
 
 def to_array(frame: av.VideoFrame, display_matrix: list[int], pixel_format: str = "bgr24") -> Image:
     """The frame as a player shows it: converted by its colour tags, and turned or mirrored by the display matrix."""
-    image = frame.to_ndarray(format=pixel_format, interpolation=EXACT_COLOUR, threads=1)
+    return upright(frame.to_ndarray(format=pixel_format, interpolation=EXACT_COLOUR, threads=1), display_matrix)
+
+
+def upright(image: Image, display_matrix: list[int]) -> Image:
     if not display_matrix:
         return image
     across, down = display_matrix[0], display_matrix[4]

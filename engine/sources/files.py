@@ -8,8 +8,8 @@ from engine.errors import InputError
 from engine.sources.bit_depth import in_8_bits
 from engine.sources.clips import open_clip
 from engine.sources.layout import Image, Layout
-from engine.sources.media import DEFAULT_RATE, Media, Picture
-from engine.sources.stills import STILL_SUFFIXES, read_still, tagged_layout, tagged_projection
+from engine.sources.media import BEGINNING, DEFAULT_RATE, Media, Picture, Start
+from engine.sources.stills import STILL_SUFFIXES, read_still, read_tags, tagged_layout
 
 
 def read_images(path: str | Path) -> Iterator[Image]:
@@ -26,14 +26,19 @@ def open_media(path: Path) -> Media:
         return open_clip(path)
     period = float(1 / DEFAULT_RATE)
 
-    def read() -> Iterator[Picture]:
-        return (Picture(read_still(still), index, index * period, period) for index, still in enumerate(stills))
+    stems = [still.stem for still in stills]
+    named = len(set(stems)) == len(stems)
+
+    def read(start: Start = BEGINNING) -> Iterator[Picture]:
+        for index, still in enumerate(stills):
+            if start.includes(index, index * period):
+                yield Picture(read_still(still), index, index * period, period, still.stem if named else None)
 
     def times() -> list[float]:
         return [index * period for index in range(len(stills))]
 
-    first = stills[0]
-    return Media(path, read, times, len(stills), tagged_layout(first), tagged_projection(first), stills=tuple(stills))
+    layout, tags = tagged_layout(stills[0]), read_tags(stills[0])
+    return Media(path, read, times, len(stills), layout, tags, tuple(stills), names=stems.copy if named else None)
 
 
 def list_stills(path: Path) -> list[Path]:

@@ -16,13 +16,14 @@ from engine.sources.layout import Image
 from engine.sources.mask_levels import Marker
 from engine.sources.mask_pairing import in_order, pair_by_name
 from engine.sources.media import Media, Picture
+from engine.sources.stretch import Excerpt
 from engine.sources.timeline import Timeline
 
 Named = list[tuple[str, Callable[[], Image]]]
 
 
 class MaskSource(Protocol):
-    def pair_with(self, frames: Media) -> None: ...
+    def pair_with(self, frames: Media, excerpt: Excerpt | None) -> None: ...
 
     def at(self, index: int, time: float) -> Image | None:
         """The booleans for a frame, or None where the masks skip it. Frames are asked for in order."""
@@ -55,7 +56,7 @@ class _OneMask:
     def __init__(self, mask: Image) -> None:
         self._mask = mask
 
-    def pair_with(self, frames: Media) -> None:
+    def pair_with(self, frames: Media, excerpt: Excerpt | None) -> None:
         """It serves them all."""
 
     def at(self, index: int, time: float) -> Image:
@@ -68,8 +69,8 @@ class _NamedMasks:
         self._names, self._readers = zip(*named, strict=True)
         self._choose = in_order(path, len(named))
 
-    def pair_with(self, frames: Media) -> None:
-        self._choose = pair_by_name(self._path, self._names, frames)
+    def pair_with(self, frames: Media, excerpt: Excerpt | None) -> None:
+        self._choose = pair_by_name(self._path, self._names, frames, excerpt)
 
     def at(self, index: int, time: float) -> Image | None:
         masks = [self._readers[place]() for place in self._choose(index, time)]
@@ -90,9 +91,11 @@ class _ClipMasks:
         # By how many frames a mask is ahead of the frame with this index and time.
         self._lead: Callable[[Picture, int, float], int] = lambda mask, index, time: mask.index - index
 
-    def pair_with(self, frames: Media) -> None:
+    def pair_with(self, frames: Media, excerpt: Excerpt | None) -> None:
         own, theirs = Timeline(self._clip), Timeline(frames)
-        if not frames.stills and theirs.shares_clock(own):
+        if excerpt and len(own) == len(excerpt.indices(frames.times())) < len(theirs):  # made for this stretch
+            self._lead = lambda mask, index, time: mask.index + excerpt.start.first - index
+        elif not frames.stills and theirs.shares_clock(own):
             shift, period = theirs.start - own.start, min(own.period, theirs.period)
             self._lead = lambda mask, index, time: round((mask.time + shift - time) / period)
         else:

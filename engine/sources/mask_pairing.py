@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engine.errors import InputError
 from engine.sources.media import Media
+from engine.sources.stretch import Excerpt
 from engine.sources.timeline import Timeline
 
 log = logging.getLogger("stereofill")
@@ -19,14 +20,16 @@ def in_order(path: Path, count: int) -> Choice:
     return _choice(path, range(count), lambda index, _: [index], may_skip=False)
 
 
-def pair_by_name(path: Path, names: Sequence[str], frames: Media) -> Choice:
+def pair_by_name(path: Path, names: Sequence[str], frames: Media, excerpt: Excerpt | None) -> Choice:
     """Pairs by the frames' own names or numbers if they have any in common, and otherwise by position in the clip."""
-    stems = [still.stem for still in frames.stills]
+    stems = frames.names() if frames.names else []
     numbers, frame_numbers = _numbers(names), _numbers(stems)
     if _nested(names, stems):
         return _by_key(path, names, stems)
     if _nested(numbers, frame_numbers):
         return _by_key(path, numbers, frame_numbers)
+    if excerpt and _count_through(numbers, indices := excerpt.indices(frames.times())):
+        return _choice(path, indices, lambda index, _: [index], may_skip=False)
 
     timeline = Timeline(frames)
     span = numbers[-1] - numbers[0] + 1 if numbers else 0
@@ -44,6 +47,12 @@ def pair_by_name(path: Path, names: Sequence[str], frames: Media) -> Choice:
         return [timeline.position(index, time, numbers[-1] - origins[0] + 1) + origin for origin in origins]
 
     return _choice(path, numbers, keys, may_skip=span > len(numbers) or numbers[0] > origins[-1])
+
+
+def _count_through(numbers: list[int], indices: range) -> bool:
+    """Whether there is a number for each of these frames, counted within their stretch or the recording."""
+    origins = 0, 1, indices.start, indices.start + 1
+    return any(numbers == list(range(origin, origin + len(indices))) for origin in origins)
 
 
 def _origins(numbers: list[int], frames: int) -> list[int]:

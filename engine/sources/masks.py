@@ -12,6 +12,7 @@ from engine.errors import InputError
 from engine.sources.layout import Image, Layout
 from engine.sources.mask_files import open_masks
 from engine.sources.media import Media
+from engine.sources.stretch import Excerpt
 
 log = logging.getLogger("stereofill")
 
@@ -33,9 +34,9 @@ class Masks:
         self._marked = self._warned = False
         self._skipped: list[int] = []
 
-    def pair_with(self, frames: Media) -> None:
+    def pair_with(self, frames: Media, excerpt: Excerpt | None = None) -> None:
         """Matches the masks to these frames by name, number or time. Without this, they are taken in order."""
-        self._source.pair_with(frames)
+        self._source.pair_with(frames, excerpt)
 
     def at(self, index: int, shape: Shape, layout: Layout, time: float = 0.0) -> EyeMasks:
         """The left and right mask of a frame whose eyes are `shape` (H, W). `index` rises from call to call."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from engine.errors import InputError
-from engine.sources.media import Media, Picture
+from engine.sources.media import BEGINNING, Media, Picture, Start
 
 log = logging.getLogger("stereofill")
 
@@ -20,7 +20,8 @@ def pair_by_time(left: Iterator[Picture], right: Iterator[Picture]) -> Iterator[
     first, second = next(left, None), next(right, None)
     while first and second:
         if abs(first.time - second.time) <= _SAME_MOMENT * min(first.period, second.period):
-            yield replace(first, views=(first.views[0], second.views[0]))
+            headers, deep = first.headers + second.headers, first.deep + second.deep
+            yield replace(first, views=(first.views[0], second.views[0]), headers=headers, deep=deep)
             first, second = next(left, None), next(right, None)
         elif first.time < second.time:
             first = next(left, None)
@@ -28,22 +29,23 @@ def pair_by_time(left: Iterator[Picture], right: Iterator[Picture]) -> Iterator[
             second = next(right, None)
 
 
-def pair_files(left: Media, right: Media) -> Iterator[Picture]:
-    """Pairs clips by timestamp and folders by order, and reports the frames that have no partner."""
+def pair_files(left: Media, right: Media, start: Start = BEGINNING) -> Iterator[Picture]:
+    """Pairs clips by timestamp and folders by order, from the left one's `start`, and reports what has no partner."""
     if bool(left.stills) != bool(right.stills):
         raise InputError(f"{left.path} and {right.path} cannot be paired: give two clips, two folders or two stills")
     if len(left.stills) != len(right.stills):
         _check_only_the_end_differs(left, right)
     counts = {left: 0, right: 0}
 
-    def counted(media: Media) -> Iterator[Picture]:
-        for picture in media.read():
+    def counted(media: Media, start: Start) -> Iterator[Picture]:
+        for picture in media.read(start):
             if len(picture.views) > 1:
                 raise InputError(f"{media.path} holds both eyes: give it alone")
             counts[media] += 1
             yield picture
 
-    eyes, pairs = (counted(left), counted(right)), 0
+    partner = Start(time=start.time - _SAME_MOMENT / right.tags.rate)
+    eyes, pairs = (counted(left, start), counted(right, partner)), 0
     for pair in pair_by_time(*eyes):
         pairs += 1
         yield pair

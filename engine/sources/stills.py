@@ -15,7 +15,7 @@ from pillow_heif import register_heif_opener
 from engine.errors import InputError
 from engine.sources import xmp
 from engine.sources.layout import Image, Layout
-from engine.sources.media import check_size
+from engine.sources.media import VideoTags, check_size
 
 register_heif_opener()
 
@@ -32,6 +32,7 @@ _JPS_DESCRIPTOR = re.compile(rb"_JPSJPS_...(.)([\x02\x03])\x01", re.DOTALL)
 _JPS_HALF_SIZE, _JPS_LEFT_FIRST = 0b011, 0b100
 # How Pillow's PNG, TIFF and PNM decoders are told of 16-bit samples, which in colour they cut to 8 bits.
 _16_BIT_SAMPLES = re.compile(r";16[BLN]|, 65535\)")
+_COLOUR_SPACE = slice(16, 20)  # in an ICC profile
 
 
 @contextmanager
@@ -82,9 +83,11 @@ def read_16_bit(path: Path) -> Image:
     return image
 
 
-def tagged_projection(path: Path) -> str | None:
+def read_tags(path: Path) -> VideoTags:
+    """A profile for grey or for inks is left out, as it does not describe the colours that are read."""
     with open_still(path) as image:
-        return xmp.projection(image)
+        profile = image.info.get("icc_profile") or b""
+        return VideoTags(sphere=xmp.sphere(image), profile=profile if profile[_COLOUR_SPACE] == b"RGB " else None)
 
 
 def tagged_layout(path: Path) -> Layout | None:

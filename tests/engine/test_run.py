@@ -11,7 +11,7 @@ import pytest
 from onnx import parser
 
 from engine import StereoEngine, demo, run
-from engine.cli import job
+from engine.cli import inputs, job
 from engine.errors import BackendError, InputError
 from engine.sources import CameraMode, read_images
 from tests.engine.sinks.fakes import FakeEngine
@@ -236,7 +236,7 @@ def test_a_cameras_mode_comes_from_the_options_or_the_calibration(monkeypatch, o
         asked.append(arguments[-1])
         raise InputError("not plugged in")
 
-    monkeypatch.setattr(job, "open_cameras", open_cameras)
+    monkeypatch.setattr(inputs, "open_cameras", open_cameras)
     Path("calib.txt").write_text(RIG)
     assert main(f"--camera 0 {options}") == run.FAILED
     assert asked == [mode]

@@ -1,6 +1,6 @@
 """An engine with no networks, whose results are easy to predict."""
 
-from types import SimpleNamespace
+from dataclasses import make_dataclass
 
 import numpy as np
 
@@ -14,11 +14,14 @@ def result_for(frame, index=0, metric=False):
     left = frame.left if frame.mask is None else np.where(frame.mask[..., None], np.uint8(255), frame.left)
     disparity = np.tile(np.arange(1, width + 1, dtype=np.float32) / 4 + index, (height, 1))
     depth = 10 / disparity if metric else None
-    return SimpleNamespace(
+    return _result(
         left=left,
         right=frame.right,
         disparity=disparity,
+        observed_disparity=disparity,
+        confidence=np.tile(np.linspace(1, 0, height, dtype=np.float32)[:, None], width),
         depth=depth,
+        rectification=None,
         points=lambda: np.dstack([depth * 0, depth * 0 + 1, depth]),
         mask=np.zeros((height, width), bool) if frame.mask is None else frame.mask,
         right_mask=np.zeros((height, width), bool),
@@ -30,6 +33,10 @@ def result_for(frame, index=0, metric=False):
         latency_ms=10.0 * (index + 1),
         dropped=0,
     )
+
+
+def _result(**fields):
+    return make_dataclass("Result", fields, eq=False)(**fields)
 
 
 class FakeEngine:
@@ -53,4 +60,4 @@ def record(source, output, metric=False):
     recorder = Recorder()
     with recorder.recording([output]):
         for index, frame in enumerate(source.frames):
-            recorder.write(result_for(frame, index, metric))
+            recorder.write(result_for(frame, index, metric), frame)

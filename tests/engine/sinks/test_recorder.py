@@ -28,7 +28,7 @@ def names(folder):
 def test_a_sequence_replaces_a_longer_one_and_nothing_else(tmp_path, name, written):
     save(tmp_path / "out" / "z.png", eyes()[0])
     for length in (4, 2):
-        source = open_files([save_folder(tmp_path / f"in{length}", packed(length))])
+        source = open_files([save_clip(tmp_path / f"in{length}.mkv", packed(length))])
         record(source, views_output(tmp_path / "out" / name, source))
     assert names(tmp_path / "out") == [*written, "z.png"]
 
@@ -51,14 +51,14 @@ def test_writing_overlaps_the_caller(tmp_path):
     source = open_files([save_folder(tmp_path / "in", packed(3))])
     all_handed_over = threading.Event()
 
-    def render(result):
+    def render(result, frame):
         assert all_handed_over.wait(5)
         return result.disparity
 
     recorder = Recorder()
     with recorder.recording([replace(depth_output(tmp_path / "d.npy", source, False), render=render)]):
         for frame in source.frames:
-            recorder.write(result_for(frame))
+            recorder.write(result_for(frame), frame)
         all_handed_over.set()
     assert len(np.load(tmp_path / "d.npy")) == 3
 

@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 
 import av
@@ -8,10 +9,11 @@ from hypothesis import strategies as st
 
 from engine.sinks import views_output
 from engine.sinks.video import VideoWriter
-from engine.sources import LAYOUTS, open_files, read_images
+from engine.sources import LAYOUTS, Masks, open_files, read_images
 from engine.sources.media import VideoTags
 from tests.engine.sinks.fakes import record
 from tests.engine.sources.samples import error, packed, save, save_clip, save_folder, video_frames
+from tests.engine.sources.test_clips import box, with_sample_entry_boxes
 
 
 def copy(path, name, layout=None):
@@ -112,3 +114,64 @@ def test_any_size_is_exact_in_mkv_and_padded_to_even_in_mp4(tmp_path_factory, he
     assert np.array_equal(list(read_images(copy(folder, "out.mkv", LAYOUTS["sbs"]))), images)
     lossy = next(read_images(copy(folder, "out.mp4", LAYOUTS["sbs"])))
     assert lossy.shape[0] == height + height % 2 and error(lossy[:height], images[0]) < 4
+
+
+def save_10_bit(path, pixel_format):
+    """A ramp of single levels, which 8 bits cannot hold, from below black to above white."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream("ffv1", 25, pix_fmt=pixel_format, width=256, height=64)
+        encoder = stream.codec_context
+        encoder.colorspace, encoder.color_primaries, encoder.color_trc, encoder.color_range = 9, 9, 18, 1
+        frame = av.VideoFrame(256, 64, pixel_format)
+        for index, plane in enumerate(frame.planes):
+            samples = np.frombuffer(plane, "<u2").reshape(plane.height, -1)
+            samples[:] = np.arange(samples.shape[1]) + (450 if index else np.arange(64)[:, None] // 16 * 256)
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+def planes_of(path):
+    (frame,) = video_frames(path)
+    planes = [np.frombuffer(plane, "<u2").reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes]
+    return frame, [plane.astype(int) for plane in planes]
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"), [("a.mkv", "yuv420p10le"), ("a.mkv", "yuv422p10le"), ("a.mp4", "yuv420p10le")]
+)
+def test_10_bits_are_kept_away_from_the_holes(tmp_path, name, stored):
+    hole = np.zeros((64, 128), bool)
+    hole[:16, :16] = True
+    path = save_10_bit(tmp_path / "in.mkv", stored)
+    source = open_files(path, LAYOUTS["sbs"], masks=Masks(save(tmp_path / "mask.png", hole)))
+    record(source, views_output(tmp_path / name, source))
+    (_, before), (frame, after) = planes_of(path), planes_of(tmp_path / name)
+    assert (frame.format.name, frame.colorspace, frame.color_trc) == (stored, 9, 18)
+    assert [plane[2, 2] for plane in after] == pytest.approx([940, 512, 512], abs=4)  # the fake engine's white
+    errors = [np.abs(new - old)[:, 16:].mean() for new, old in zip(after, before, strict=True)]
+    assert max(errors) <= (0 if name == "a.mkv" else 0.9)  # 8 bits would leave 1 even without an encoder
+
+
+def projection_boxes(kind, content):
+    pose = box(b"prhd", bytes(4), struct.pack(">3i", 90 << 16, -5 << 16, 0))
+    return box(b"sv3d", box(b"svhd", bytes(5)), box(b"proj", pose, box(kind, bytes(4), content)))
+
+
+@pytest.mark.parametrize(
+    ("mode", "written", "kind", "content"),
+    [
+        (4, 2, b"equi", struct.pack(">4I", 0, 1 << 28, 1 << 30, 1 << 31)),
+        (2, 2, b"cbmp", bytes(8)),
+        (3, 3, b"mshp", b"mesh"),
+    ],
+)
+def test_stereo_and_projection_boxes_are_kept_and_the_location_is_not(tmp_path, mode, written, kind, content):
+    boxes = projection_boxes(kind, content)
+    path = save_clip(tmp_path / "in.mov", packed(20), audio="aac", metadata={"location": "+12.3-045.6/"})
+    with_sample_entry_boxes(path, box(b"st3d", bytes(4), bytes([mode])) + boxes)
+    out = copy(path, "out.mp4", LAYOUTS["sbs"])
+    assert box(b"st3d", bytes(4), bytes([written])) in (data := out.read_bytes())
+    assert boxes[boxes.index(b"proj") :] in data and b"+12.3" not in data
+    again = open_files(out, LAYOUTS["sbs"])
+    assert again.tags.sphere == open_files(path, LAYOUTS["sbs"]).tags.sphere
+    assert error(list(again.frames)[-1].left, np.hsplit(packed(20)[-1], 2)[mode == 4]) < 4

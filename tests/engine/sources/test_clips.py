@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
+from engine.panorama import PROJECTIONS
 from engine.sources import LAYOUTS, Layout, open_files, read_images
 from engine.sources.decoding import open_container
 from tests.engine.sources.samples import error, eyes, packed, save, save_clip, save_folder
@@ -101,7 +102,7 @@ def test_metadata_gives_the_layout(tmp_path):
     assert open_files([h264], LAYOUTS["tb"]).layout == Layout(stacked=True)
 
 
-def test_a_spherical_clip_gets_a_notice(tmp_path, caplog):
+def test_the_first_version_of_spherical_metadata_is_read(tmp_path):
     xml = b"".join(
         b"<GSpherical:%b>%b</GSpherical:%b>" % (tag, value, tag)
         for tag, value in {
@@ -114,8 +115,7 @@ def test_a_spherical_clip_gets_a_notice(tmp_path, caplog):
     box = struct.pack(">I4s", 24 + len(xml), b"uuid") + bytes.fromhex("ffcc8263f8554a938814587a02521fdd") + xml
     path = save_clip(tmp_path / "a.mov", packed(1))
     path.write_bytes(path.read_bytes() + box)
-    assert open_files([path]).size == (64, 48)
-    assert "180° or 360° footage in equirectangular projection" in caplog.text
+    assert open_files([path]).tags.sphere.projection == PROJECTIONS["360"]
 
 
 def box(kind, *content):
@@ -145,10 +145,10 @@ def test_st3d_gives_the_layout_and_the_order(tmp_path, mode, layout):
 @pytest.mark.parametrize(
     ("kind", "size", "name"), [(b"mshp", 12, "mesh"), (b"equi", 20, "equirectangular"), (b"cbmp", 12, "cubemap")]
 )
-def test_the_notice_names_the_projection(tmp_path, kind, size, name, caplog):
+def test_sv3d_names_the_projection(tmp_path, kind, size, name):
     boxes = box(b"sv3d", box(b"svhd", bytes(5)), box(b"proj", box(b"prhd", bytes(16)), box(kind, bytes(size))))
-    open_files([with_sample_entry_boxes(save_clip(tmp_path / "a.mov", packed(1)), boxes)])
-    assert f"in {name} projection" in caplog.text
+    source = open_files([with_sample_entry_boxes(save_clip(tmp_path / "a.mov", packed(1)), boxes)])
+    assert source.tags.sphere.name == name
 
 
 def numbered(numbers):

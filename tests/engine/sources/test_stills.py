@@ -61,12 +61,12 @@ def google_jpeg(path, left, right, properties):
     "properties",
     [b'GPano:ProjectionType="equirectangular"', b"<GPano:ProjectionType>equirectangular</GPano:ProjectionType>"],
 )
-def test_a_vr180_photograph_has_its_right_eye_in_the_xmp(tmp_path, properties, caplog):
+def test_a_vr180_photograph_has_its_right_eye_in_the_xmp(tmp_path, properties):
     left, right = eyes()
     source = open_files([google_jpeg(tmp_path / "a.vr.jpg", left, right, properties)])
     frame = next(source.frames)
     assert error(frame.left, left) < 2 and error(frame.right, right) < 2 and source.ordered
-    assert "equirectangular projection" in caplog.text
+    assert source.tags.sphere.name == "equirectangular"
 
 
 def test_a_portraits_unblurred_copy_is_not_an_eye(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from engine.errors import InputError
+from engine.panorama import PROJECTIONS
 from engine.sources import Layout, Masks, open_files
 from tests.engine.sources.samples import data_file, user_file
 
@@ -45,9 +46,9 @@ def test_mv_hevc_gives_every_frame():
     assert times == pytest.approx(np.arange(5) / 90)
 
 
-def test_a_mesh_projection_is_named(caplog):
-    open_files([user_file("vr180/mesh_top_bottom.mp4")])
-    assert "mesh projection" in caplog.text
+def test_projections_are_read():
+    assert open_files(user_file("vr180/mesh_top_bottom.mp4")).tags.sphere.name == "mesh"
+    assert open_files(user_file("vr180/photo.vr.jpg")).tags.sphere.projection == PROJECTIONS["180"]
 
 
 def test_thermal_frames_keep_the_range_in_use(caplog):
