@@ -57,7 +57,7 @@ def _score(model: nn.Module, pair: Pair) -> float:
 
 def compare(pairs: Sequence[Pair], before: nn.Module, after: nn.Module) -> str:
     """The line that tells the user. Both depth networks are on the CPU."""
-    old, new = (np.array([_score(model, pair) for pair in pairs]) for model in (before, after))
+    old, new = (np.array([_score(model, pair) for pair in pairs]).round(2) for model in (before, after))
     return (
         f"Pixels that the other eye contradicts, in held-out pairs: {old.mean():.2f}% before, {new.mean():.2f}% after "
         f"(lower is better); {np.sum(new < old)} of {len(pairs)} improved"

@@ -31,8 +31,8 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
     parser = _parser()
     args = parser.parse_args(argv)
     given = {name.replace("_", "-"): value for name, value in vars(args).items() if value}
-    if args.video and is_bag(args.video[0]):  # which may hold its own
-        given.setdefault("calibration", ())
+    if args.video and is_bag(args.video[0]):  # which may hold its own calibration
+        given.pop("remove-nearer-than", None)
     for option in ("video", "camera", "topics"):
         if len(given.get(option, ())) > 2:
             parser.error(f"--{option} takes one packed source, or a left and a right one")

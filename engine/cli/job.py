@@ -75,6 +75,7 @@ def _process(
 
 
 def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSource) -> StereoEngine:
+    keeps_rows = source.tags.sphere and args.view != "origins"  # or its projection would no longer fit it
     build: Callable[..., StereoEngine] = StereoEngine
     if projection := choose_projection(args, source, rig):
         log.info("Taking the pictures as %s", projection)
@@ -87,7 +88,7 @@ def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSourc
         max_disparity=args.max_disparity,
         min_disparity=args.min_disparity,
         remove_nearer_than=args.remove_nearer_than,
-        geometry="camera" if source.tags.sphere and not rig else args.geometry,  # its tags must stay true
+        geometry="camera" if keeps_rows else args.geometry,
         check_frames=not args.no_check,
         trust_eye_order=source.ordered,
         models=args.models,

@@ -157,12 +157,15 @@ class PanoramaEngine(StereoEngine):
         for cells, patches in work:
             for view, own, mask, patch in zip(plan.views, origins, plan.masks, patches, strict=True):
                 self._canvas.paint(view, own, mask, cells, patch)
+        disparity = observed = overview.disparity(small.disparity, 0)
+        if small.observed_disparity is not small.disparity:
+            observed = overview.disparity(small.observed_disparity, 0)
         return PanoramaResult(
             left=plan.views[0],
             right=plan.views[1],
-            disparity=overview.disparity(small.disparity, 0),
+            disparity=disparity,
             right_disparity=overview.disparity(small.right_disparity, 1),
-            observed_disparity=overview.disparity(small.observed_disparity, 0),
+            observed_disparity=observed,
             confidence=overview.confidence(small.confidence),
             mask=plan.masks[0],
             right_mask=plan.masks[1],

@@ -1,7 +1,9 @@
 """Results as a ROS bag: both views, depth, confidence and `camera_info`, with the input's stamps."""
 
+import errno
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Final
@@ -20,6 +22,17 @@ from engine.sources.media import NANOSECONDS, Header
 _NAMESPACE = "/stereofill"
 _STAMP = re.compile(r"[12]\d{18}")  # a file's name that is one, in nanoseconds
 _ROS2_VERSION: Final = 8  # of the format; the oldest that `rosbags` writes
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """SQLite has an error of its own for a full disk."""
+    from sqlite3 import OperationalError  # which some builds of Python lack
+
+    try:
+        yield
+    except OperationalError as error:
+        raise OSError(errno.EIO, str(error)) from error
 
 
 class BagWriter:
@@ -45,6 +58,7 @@ class BagWriter:
         self._connections: dict[str, Any] = {}
         self._count = 0
 
+    @_as_os_errors()
     def write(self, content: tuple[StereoResult, SourceFrame], time: float) -> None:
         result, frame = content
         rig, (left, right) = result.rectification, _headers(frame, time)
@@ -60,11 +74,14 @@ class BagWriter:
             self._camera_info("depth/camera_info", left, rig, 0)
         self._count += 1
 
+    @_as_os_errors()
     def close(self, whole: bool) -> None:
         with self._scratch as folder:
-            self._writer.close()
             files = (file for file in Path(folder).rglob("*") if file.is_file() and file.suffix.lower() in BAG_SUFFIXES)
-            next(files).replace(self._path)
+            try:
+                self._writer.close()
+            finally:  # without its index it can still be mended
+                next(files).replace(self._path)
 
     def _image(self, topic: str, header: Header, image: Image) -> None:
         encoding = "32FC1" if image.dtype == np.float32 else "mono8" if image.ndim == 2 else "bgr8"

@@ -22,7 +22,8 @@ def choose_codec(tags: VideoTags, layout: Layout, lossless: bool) -> Codec:
     if tags.deep and lossless:
         return Codec("ffv1", tags.deep, {"level": "3"})
     if tags.deep:
-        options |= {"crf": "18", "preset": "superfast", "x265-params": "log-level=none"}
+        # With B-frames, x265 gives a clip of one or two frames decoding times that an MP4 cannot hold.
+        options |= {"crf": "14", "preset": "ultrafast", "x265-params": "log-level=none:bframes=0"}
         return Codec("libx265", QUARTER_CHROMA, options)
     if tags.stereo:
         options["x264-params"] = f"frame-packing={4 if layout.stacked else 3}"

@@ -1,6 +1,5 @@
 """Writes results to the outputs, off the caller's thread, and puts them in place only if all goes well."""
 
-import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -110,5 +109,3 @@ class _Track:
             yield
         except (OSError, av.FFmpegError) as error:
             raise OSError(f"cannot write {self.output.target}: {error.strerror}") from error
-        except sqlite3.OperationalError as error:
-            raise OSError(f"cannot write {self.output.target}: {error}") from error

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
 from engine.sources.files import list_files
+from engine.sources.stills import STILL_SUFFIXES
 
 if TYPE_CHECKING:
     from rosbags.highlevel import AnyReader
@@ -18,7 +19,9 @@ _ROS2_FILES = ".mcap", ".db3", ".zstd"
 
 def is_bag(path: Path) -> bool:
     """A file, or a ROS 2 recording's folder."""
-    return bool(list_files(path, _ROS2_FILES)) if path.is_dir() else path.suffix in BAG_SUFFIXES
+    if path.is_dir():
+        return bool(list_files(path, _ROS2_FILES)) and not list_files(path, STILL_SUFFIXES)
+    return path.suffix in BAG_SUFFIXES
 
 
 def require_rosbags(path: Path) -> None:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import InputError, Origin, StereoFrame, run
+from engine.input import uncalibrated
 from engine.panorama import PROJECTIONS, PanoramaEngine, overview
 from engine.panorama.cameras import Omnidirectional, Parallel
 from engine.sources import open_files
@@ -120,3 +121,17 @@ def test_a_projection_that_is_not_supported_gets_one_line(tmp_path, capsys):
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(InputError, match="from 512x256 to 8x4"):
         engine_for(360).process(*np.zeros((2, 4, 8, 3), np.uint8))
+
+
+def test_swapped_eyes_are_put_right_with_their_masks(monkeypatch):
+    monkeypatch.setattr(uncalibrated, "_is_swapped", lambda *_: True)  # one ball is too little evidence
+    shot = shoot(360, HEIGHT, (30, 10))
+    result = engine_for(360).process(*shot.views[::-1], None, shot.masks[0])
+    assert np.array_equal(result.left[:40], shot.views[0, :40]) and green_share(result.right) == 0
+
+
+def test_objects_in_opposite_directions_both_go():
+    front, back = shoot(360, HEIGHT, (0, 0)), shoot(360, HEIGHT, (-150, -50))
+    views = np.where(back.masks[..., None], back.views, front.views)
+    result = engine_for(360).process(*views, front.masks[0] | back.masks[0])
+    assert green_share(np.vstack([result.left, result.right])) < 0.01 * green_share(front.views[0])

@@ -74,6 +74,15 @@ def disk_full_at(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+@pytest.mark.parametrize("suffix", [".bag", ".mcap", ".db3"])
+def test_a_full_disk_under_a_bag_is_named_and_leaves_one_file(tmp_path, suffix):
+    pytest.importorskip("rosbags")
+    source = open_files([save_clip(tmp_path / "in.mkv", packed(100))])
+    with pytest.raises(OSError, match=f"cannot write .*out{suffix}"), disk_full_at(1_500_000):
+        record(source, views_output(tmp_path / f"out{suffix}", source))
+    assert names(tmp_path) == ["in.mkv", f"out.partial{suffix}"]
+
+
 def playable_frames(path):
     if path.suffix == ".npy":
         return len(np.load(path))
