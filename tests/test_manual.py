@@ -28,6 +28,7 @@ RUN_ELSEWHERE = "gpu.md", "standalone.md"  # their Python needs a GPU, or an exp
 NOT_RUN = re.compile(
     r"--camera|--demo|--remove |--tensorrt --size|"
     r"--data (?!my-pairs)|runs/depth/|--board|--holes|--rooms|compare|raftstereo"
+    r"|lama_fp32"
 )
 SHORTER = {" --out clean": " --segmenter none --out clean"}
 SHORTER |= {"--minutes 20": "--steps 1", " --tensorrt": "", "-m bench": "-m bench --sizes 96x64 --clips 1 --frames 2"}
@@ -93,7 +94,7 @@ def test_every_command_has_options_that_exist(page, monkeypatch):
 
     monkeypatch.setattr(argparse.ArgumentParser, "parse_known_args", parse_and_stop)
     for command in commands(page):
-        for checkpoint in map(Path, re.findall(r"\S+\.safetensors|raftstereo.onnx", command)):
+        for checkpoint in map(Path, re.findall(r"\S+\.safetensors|raftstereo.onnx|lama_fp32.onnx", command)):
             checkpoint.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(SHIPPED / "depth_fast.safetensors", checkpoint)
         run(command)

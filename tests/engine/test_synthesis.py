@@ -47,11 +47,17 @@ def test_lines_and_patterns_run_on_in_both_eyes(engine, shade, disparity):
     assert max(error[hole].mean() for error, hole in zip(errors, inpainted, strict=True)) < 10  # a smudge has 35
 
 
-def test_a_plain_wall_stays_plain_with_the_cameras_noise_and_holds_still(engine):
-    results, truth, inpainted = fill(engine, lambda x: 120 + x / 10, noise=3, frames=6)
+def test_a_plain_wall_stays_plain_with_the_cameras_noise(engine):
+    results, truth, inpainted = fill(engine, lambda x: 120 + x / 10, noise=3)
     error = (views(results[0]) - truth).astype(np.float32)
     assert [2.2 < eye[hole].std() < 3.5 for eye, hole in zip(error, inpainted, strict=True)] == [True, True]
     assert np.abs(cv2.blur(error[0], (9, 9)))[inpainted[0]].max() < 3
+
+
+def test_the_fill_is_finished_at_once_and_then_holds_still(engine):
+    results, _, inpainted = fill(
+        engine, lambda x: 128 + 40 * np.sin(x**1.4 / 60) * np.sin(Y**1.4 / 50), noise=3, frames=6
+    )
     assert np.abs(np.int16(views(results[-1])) - views(results[0]))[inpainted].mean() < 1
 
 

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from export.parts.inpaint.exemplar import borrow_texture
-from export.parts.inpaint.texture import Texture
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from export.format.bundle import SHIPPED
-from export.format.vocabulary import MISSING
+from export.format.vocabulary import Origin
 from export.parts import load_module
 from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
+from export.parts.inpaint.underpainting import Underpaint
 from export.parts.restore.completion import Reconcile
 from train.models.surroundings import surroundings
 
@@ -68,23 +67,22 @@ def test_so_is_the_edge_between_two_surfaces():
     assert (completed(step).abs() < 2).float().mean() > 0.9
 
 
-def test_texture_comes_from_the_side_of_the_same_colour():
-    stripes = 12.0 * (-1) ** torch.arange(120)
-    view = torch.cat([(60 + stripes).expand(50, -1), torch.full((50, 120), 190.0)]).expand(1, 3, -1, -1).clone()
-    unseen = torch.zeros(1, 1, 100, 120)
-    unseen[..., 24:76, 40:80], view[..., 24:50, 40:80] = 1, 60
-    detail = borrow_texture(view, unseen, torch.zeros(1, 1, 50, 60)).detail
-    grain = detail.diff(dim=3).abs()[..., 44:76]
-    assert grain[..., 26:40, :].mean() > 8 and grain[..., 60:74, :].mean() < 2
+def test_an_error_at_the_rim_leaves_no_streak():
+    floor, hidden = (0.5 * torch.arange(60.0))[:, None].expand(2, 60, 80), torch.ones(2, 60, 80)
+    streaked = floor.clone()
+    streaked[:, 30:32], streaked[:, :, 40] = 5, 25
+    guess, _ = Reconcile()(streaked, torch.full_like(floor, 60), hidden, *[1 - hidden] * 3)
+    assert (guess - floor)[0, 3:-3].abs().max() < 1.5
 
 
-def test_both_eyes_get_the_same_inpainting_and_nothing_else_changes():
-    wall = torch.randint(90, 130, (1, 96, 168, 3), dtype=torch.uint8)
-    frames, hole = torch.cat([wall[:, :, :160], wall[:, :, 8:]]), torch.zeros(2, 48, 80)
-    hole[0, 16:32, 34:50] = hole[1, 16:32, 30:46] = 1
-    views, behind, provenance = block_means(as_rows(frames)), torch.full((2, 24, 40), 8.0), MISSING * hole[:, ::2, ::2]
-    painted = views + hole[:, None] * (110 - views)
-    left, right = Texture()(frames, views, hole, painted, hole, behind, provenance, torch.ones(1))[0].float()
-    torch.testing.assert_close(left[32:64, 68:100], right[32:64, 60:92], atol=1, rtol=0)
-    assert left[32:64, 68:100].std() > 4
-    assert torch.equal(left[:32].round(), frames[0, :32].float())
+def test_a_partial_renewal_tints_the_old_fill_and_keeps_its_texture():
+    frames, hole = torch.randint(90, 130, (1, 96, 160, 3), dtype=torch.uint8).repeat(2, 1, 1, 1), torch.zeros(2, 48, 80)
+    hole[:, 8:40, 24:56] = 1
+    views, provenance = block_means(as_rows(frames)), Origin.INVENTED * hole[:, ::2, ::2]
+    painted = views + hole[:, None] * (150 - views)
+    renewed, _, fresh, *_ = Underpaint()(
+        frames, views, hole, painted, hole, 0 * provenance, provenance, torch.tensor([0.5])
+    )
+    change = renewed.float() - frames
+    assert not fresh.any() and not change[:, :16].any()
+    assert change[:, 28:68, 60:100].mean() == pytest.approx(20, abs=1) and change[:, 28:68, 60:100].std() < 1
