@@ -47,6 +47,7 @@ class StereoEngine:
         trust_eye_order: take negative disparities for converged cameras, never for swapped eyes.
         models: a folder from `python -m export`, in place of the shipped models.
         precision: "fp32", "fp16", "int8", or "auto": FP16 on a GPU, and on a CPU INT8 where that is faster, else FP32.
+        shadows: also relight what the removed objects shade.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class StereoEngine:
         trust_eye_order: bool = False,
         models: Path | str | None = None,
         precision: str = "auto",
+        shadows: bool = False,
     ) -> None:
         self._options = Options(
             quality,
@@ -80,6 +82,7 @@ class StereoEngine:
             check_frames,
             trust_eye_order,
             precision,
+            shadows,
         )
         bundle = Bundle.open(SHIPPED if models is None else models).in_precision(precision)
         on_a_gpu = self._options.quality_on(gpu=True)

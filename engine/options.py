@@ -42,6 +42,7 @@ class Options:
     check_frames: bool = True
     trust_eye_order: bool = False
     precision: str = "auto"
+    shadows: bool = False
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():

@@ -44,6 +44,9 @@ class StereoResult:
     """How many frames a live stream has skipped so far."""
     rectification: Rectification | None = field(default=None, repr=False)
     """The rectified intrinsics, with a rig."""
+    shadow_mask: Array | None = None
+    """(H, W) bool: what was relit, outside `mask`. None unless the engine removes `shadows`."""
+    right_shadow_mask: Array | None = None
     _origins: Array = field(default=(), repr=False)  # each cell's, in the rectified views
     _is_rectified: bool = field(default=True, repr=False)
     _raw_depth: RawDepth | None = field(default=None, repr=False)
@@ -109,7 +112,7 @@ class StereoResult:
 def fields_of(outputs: Mapping[str, Array]) -> Fields:
     """Those that a step's outputs give."""
     views, disparity, masks = outputs["views"], outputs["disparity"], outputs["masks"]
-    left_disparity = disparity[0]
+    left_disparity, relit = disparity[0], outputs.get("shadow_masks", (None, None))
     return {
         "left": views[0],
         "right": views[1],
@@ -119,5 +122,7 @@ def fields_of(outputs: Mapping[str, Array]) -> Fields:
         "confidence": outputs["confidence"],
         "mask": masks[0],
         "right_mask": masks[1],
+        "shadow_mask": relit[0],
+        "right_shadow_mask": relit[1],
         "_followed": outputs["followed"],
     }

@@ -1,6 +1,7 @@
 """One frame as one function: the order of the parts, which is the same on every backend and in the standalone file."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from engine.input.checks import Layout
 from engine.input.framing import Framing, Source
 from engine.masks.border import Border
 from engine.masks.objects.step import in_left_eye, shared_view
-from engine.masks.selection import Masks, Selection
+from engine.masks.selection import Masks, Selection, unite
 from engine.masks.transfer import Transfer
 from engine.options import Options
-from engine.removal.eraser import Eraser, Survey
+from engine.removal.eraser import Eraser, Survey, View
 from engine.removal.keyframes import Keyframes, Motion
 from engine.removal.methods import inpainter_for
+from engine.removal.shadows import Relighter
 from export.format.bundle import Bundle
 
 
@@ -74,6 +76,7 @@ class Steps:
         self._border = Border(rig, coarse, key, left_only) if rig and coarse and self.framing.has_border else None
         self.keyframes = Keyframes(frame, rig, poses)
         self._eraser = Eraser(frame, self.keyframes, inpainter_for(bundle, quality))
+        self.relighter = Relighter(frame, self.keyframes, bundle) if options.shadows else None
         self._blank: NDArray[Any] = np.zeros(frame, np.uint8)
 
     def observe(self, ops: Ops) -> Tensors:
@@ -82,6 +85,8 @@ class Steps:
         view = self._eraser.view(ops, sight.frames, sight.depth)
         motion = self.keyframes.follow(ops, sight.frames, view.cell_depth)
         self._eraser.remember(ops, view, motion)
+        if self.relighter:
+            self.relighter.remember(ops, view, motion)
         return {**self._untouched(ops, sight), "followed": motion.followed}
 
     def measure(self, ops: Ops) -> Tensors:
@@ -90,12 +95,13 @@ class Steps:
 
     def _untouched(self, ops: Ops, sight: Sight) -> Tensors:
         source, frames, depth = sight
-        nothing = ops.stack([ops.constant(self._blank)] * 2)
+        nothing = ops.run("report", masks=ops.stack([ops.constant(self._blank)] * 2))["reported"]
         return {
             "views": self.framing.untouched(ops, source, frames),
             "disparity": depth.disparity,
             "confidence": ops.left_eye(depth.confidence),
-            "masks": ops.run("report", masks=nothing)["reported"],
+            "masks": nothing,
+            **({"shadow_masks": nothing} if self.relighter else {}),
         }
 
     def remove(self, ops: Ops) -> Tensors:
@@ -147,20 +153,14 @@ class Steps:
         return self._border.extend(ops, masks, sight.source.colour, self._drawn(ops), tracked)
 
     def erase(self, ops: Ops, sight: Sight, select: Callable[[], Masks]) -> Tensors:
-        """The outputs of `remove`. The masks are selected while the camera is being followed."""
-        source, frames, depth = sight
-        view = self._eraser.view(ops, frames, depth)
-
-        def survey() -> tuple[Masks, Survey]:
-            masks = select()
-            return masks, self._eraser.survey(ops, view, masks.painted)
-
-        def follow() -> Motion:
-            return self.keyframes.follow(ops, frames, view.cell_depth)
-
-        selected, motion = ops.together(survey, follow)
-        masks, surveyed = selected
+        """The outputs of `remove`."""
+        source, _, depth = sight
+        view, masks, surveyed, motion, relit = self.prepare(ops, sight, select)
         erased = self._eraser.erase(ops, view, masks.painted, surveyed, motion)
+        shadows = {}
+        if relit is not None:
+            masks = masks._replace(painted=unite(ops, masks.painted, relit))
+            shadows["shadow_masks"] = ops.run("report", masks=self.framing.returned_masks(ops, relit))["reported"]
         views, reported = self.framing.painted(ops, source, erased.frames, masks, self._drawn(ops))
         return {
             "views": views,
@@ -170,7 +170,26 @@ class Steps:
             "masks": ops.run("report", masks=reported)["reported"],
             "origins": erased.origins,
             "followed": motion.followed,
+            **shadows,
         }
+
+    def prepare(
+        self, ops: Ops, sight: Sight, select: Callable[[], Masks]
+    ) -> tuple[View, Masks, Survey, Motion, Tensor | None]:
+        """What the eraser needs, and the masks of what was relit. Masks are selected while the camera is followed."""
+        view = self._eraser.view(ops, sight.frames, sight.depth)
+        follow = partial(self.keyframes.follow, ops, view.frames, view.cell_depth)
+        if self.relighter:
+            masks, motion = ops.together(select, follow)
+            lit, relit = self.relighter.relight(ops, view, masks.painted, motion)
+            return lit, masks, self._eraser.survey(ops, lit, masks.painted), motion, relit
+
+        def survey() -> tuple[Masks, Survey]:
+            masks = select()
+            return masks, self._eraser.survey(ops, view, masks.painted)
+
+        selected, motion = ops.together(survey, follow)
+        return view, *selected, motion, None
 
     def _drawn(self, ops: Ops) -> Tensor:
         """The caller's masks, on the raw frames."""

@@ -125,6 +125,7 @@ def _parser() -> _Parser:
     add("--invert-mask", action="store_true", help="remove what is black in the mask")
     picks.add_options(add)
     add("--remove-nearer-than", type=float, metavar="METRES", help="all that is this near; needs --calibration")
+    add("--shadows", action="store_true", help="also relight what the removed objects shade")
 
     add = parser.add_argument_group("output").add_argument
     add("--out", type=Path, metavar="PATH", help="both eyes: .mp4, .mov, lossless .mkv, .png, .mpo, a folder or a bag")

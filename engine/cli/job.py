@@ -93,5 +93,6 @@ def _build_engine(args: argparse.Namespace, rig: Rig | None, source: StereoSourc
         trust_eye_order=source.ordered,
         models=args.models,
         precision=args.precision,
+        shadows=args.shadows,
         **picks.engine_options(args),
     )

@@ -13,7 +13,7 @@ from export.format.bundle import Bundle
 from export.format.catalogue import QUALITIES
 from export.tensorrt import EngineBuilder
 
-_NEED_STANDALONE = "quality", "precision", "calibration", "unit", "remove_nearer_than", "ports"
+_NEED_STANDALONE = "quality", "precision", "calibration", "unit", "remove_nearer_than", "shadows", "ports"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--calibration", nargs="+", type=Path, metavar="FILE", help="the rig, whose rectification is built in")
     add("--unit", help="the unit of the calibration's lengths: m, cm, mm, in, or a board square such as 25mm")
     add("--remove-nearer-than", type=float, metavar="METRES", help="also remove all that is this near")
+    add("--shadows", action="store_true", default=None, help="also relight what the removed objects shade")
     add("--ports", nargs="+", choices=EXTRA_PORTS, metavar="PORT", help=f"to add: {', '.join(EXTRA_PORTS)}")
 
 
@@ -41,9 +42,8 @@ def check_arguments(args: argparse.Namespace) -> None:
 
 def write_standalone(args: argparse.Namespace, bundle: Bundle) -> None:
     rig = Rig.load(*args.calibration, unit=args.unit) if args.calibration else None
-    options = Options(
-        args.quality or "best", rig, max_disparity=args.max_disparity, remove_nearer_than=args.remove_nearer_than
-    )
+    removal = {"remove_nearer_than": args.remove_nearer_than, "shadows": bool(args.shadows)}
+    options = Options(args.quality or "best", rig, max_disparity=args.max_disparity, **removal)
     precision = args.precision or ("fp16" if args.tensorrt else "fp32")
     graph = standalone_graph(bundle.in_precision(precision), options, args.size, args.ports or ())
     args.standalone.parent.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,8 @@ def standalone_graph(bundle: Bundle, options: Options, size: tuple[int, int], ex
             "disparity": ops.left_eye(removed["disparity"]),
             "confidence": removed["confidence"],
         }
+        if options.shadows:
+            outputs["shadow_mask"] = ops.left_eye(removed["shadow_masks"])
         if "right_disparity" in extra:
             outputs["right_disparity"] = ops.right_eye(removed["disparity"])
         if rig and "depth" in extra:

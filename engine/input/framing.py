@@ -115,13 +115,17 @@ class Framing:
         outside = unite(ops, drawn, masks.border)
 
         def raw(rectified: Tensor) -> Tensor:
-            return unite(ops, self._warp_masks(ops, rectified, "to_rectified"), outside)
+            return unite(ops, self.returned_masks(ops, rectified), outside)
 
         objects = raw(masks.objects)
         painted = objects if masks.painted is masks.objects else raw(masks.painted)
         frames = self._warp(ops, frames, "to_rectified")
         frames = ops.run("composite", original=source.colour, frames=frames, masks=painted)["composited"]
         return self._pack(ops, source, frames), objects
+
+    def returned_masks(self, ops: Ops, masks: Tensor) -> Tensor:
+        """Rectified `masks`, in the geometry of the frames that are handed back."""
+        return self._warp_masks(ops, masks, "to_rectified") if self._unwarps else masks
 
     def _sampling_grid(self, ops: Ops, name: str) -> Tensor:
         return ops.state(name, (2, 2, *self._layout[:2]), "float32")

@@ -47,11 +47,7 @@ class OfflineSteps:
     def scout(self, ops: Ops) -> Tensors:
         """Offers the frame to the keyframes, which keep those that show most of its hole."""
         sight, masks = self._found(ops)
-        view = self._scout.view(ops, sight.frames, sight.depth)
-        survey, motion = ops.together(
-            lambda: self._scout.survey(ops, view, masks.painted),
-            lambda: self._steps.keyframes.follow(ops, view.frames, view.cell_depth),
-        )
+        view, _, survey, motion, _ = self._steps.prepare(ops, sight, lambda: masks)
         self._scout.erase(ops, view, masks.painted, survey, motion)
         return {"followed": motion.followed}
 
@@ -62,9 +58,10 @@ class OfflineSteps:
 
     def memory(self, ops: Ops) -> Tensors:
         """The keyframes, and what the last frame has left for the next; see `engine.offline.memory`."""
-        keyframes = self._steps.keyframes
+        keyframes, relighter = self._steps.keyframes, self._steps.relighter
+        banks = keyframes.memory(ops) | (relighter.memory(ops) if relighter else {})
         shapes = {"last_masked": (2, *keyframes.cell_shape), "last_moving": LANDMARKS_SHAPE}
-        return keyframes.memory(ops) | {name: ops.state(name, shape, "float32") for name, shape in shapes.items()}
+        return banks | {name: ops.state(name, shape, "float32") for name, shape in shapes.items()}
 
     def _find(self, ops: Ops, sight: Sight, tracked: Tensor | None) -> Tensors:
         found = {**sight.depth._asdict(), **self._steps.select(ops, sight, tracked)._asdict()}

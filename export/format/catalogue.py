@@ -46,10 +46,11 @@ MODELS = (
     Model("inpaint", "best", contracts.INPAINTING, ("inpaint_best",), "WideFillNet"),
     Model("inpaint", "stereo-net", contracts.STEREO_NET, ("encoder", "fusion", "decoder"), "StereoNet"),
     Model("follower", "standard", contracts.FOLLOWER, ("follower",), "FollowerNet"),
+    Model("relighter", "standard", contracts.SHADOWS, ("shadows",), "ShadowNet"),
 )
 IMPORTED_DEPTH = Model("depth", "imported", contracts.LEFT_DEPTH, ("depth_imported",))
 IMPORTED_RETOUCHER = Model("retouch", "imported", contracts.RETOUCHING, ("retouch_imported",))  # after the inpainting
 
 ROLES = {model.role: {each.name: each for each in MODELS if each.role == model.role} for model in MODELS}
 NEEDED_ROLES = "depth", "completion", "inpaint"
-OPTIONAL_ROLES = ("follower",)  # a bundle that has no model for one of these runs with the shipped one
+OPTIONAL_ROLES = "follower", "relighter"  # a bundle that has no model for one of these runs with the shipped one

@@ -10,6 +10,7 @@ DEPTH, LEFT_DEPTH, COMPLETION, INPAINTING = "depth/1", "left-depth/1", "completi
 SELF_GUIDED, DISPNET, STEREO_NET = "self-guided/1", "dispnet/1", "stereo-net/1"
 FOLLOWER = "follower/1"
 RETOUCHING = "retouching/1"
+SHADOWS = "shadows/1"
 LEFT_DEPTH_MULTIPLE = 64  # px; of each side of the frames, where a model of that kind leaves it free
 
 _COLOUR, _PX, _FLAG = "BGR, 0 to 255", "px", "0 or 1"
@@ -22,6 +23,8 @@ _DEPTH = {  # of any size, which the engine then brings to the frames'
 }
 _COSTS = Port("float32", ("slices", "height", "width"), "matching cost", 0.005)
 _CODES, _FUSED = (Port("float32", (eyes, "code", 1, 1), "features", 0.05) for eyes in (2, 1))
+_SHADOW = "shadow_rows", "shadow_columns"  # a thumbnail of the left eye
+_LOGS = Port("float32", (3, *_SHADOW), "log(8 + BGR)")
 
 CONTRACTS: dict[str, tuple[PartSpec, ...]] = {
     DEPTH: (PartSpec({"frames": _FRAMES, "levels": Port("int64", ("levels",), "4 px, near to far")}, _DEPTH),),
@@ -68,6 +71,18 @@ CONTRACTS: dict[str, tuple[PartSpec, ...]] = {
             },
             {"retouched": Port("float32", ("height", "width", 3), _COLOUR, 2)},
             on_crops=True,
+        ),
+    ),
+    SHADOWS: (
+        PartSpec(
+            {
+                "logs": _LOGS,
+                "mask": Port("float32", _SHADOW, _FLAG),
+                "disparity": Port("float32", _SHADOW, "half widths"),
+                "plate": _LOGS,
+                "known": Port("float32", _SHADOW, _FLAG),
+            },
+            {"gain": Port("float32", (3, *_SHADOW), "added to the logs", 0.02)},
         ),
     ),
     SELF_GUIDED: (PartSpec({"costs": _COSTS}, {"aggregated": _COSTS}),),

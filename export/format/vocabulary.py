@@ -18,6 +18,7 @@ TRACKED_SHAPE = 240, 320  # of the thumbnail on which the camera is followed, wh
 LANDMARKS_SHAPE = 24, 32  # the blocks of that thumbnail, each of which gives one landmark
 LEDGER_WIDTH = 20  # numbers for each keyframe; see `export.parts.update.ledger`
 LEDGER_EXPOSURE, LEDGER_AGE, LEDGER_WORTH = 16, 17, 19  # the columns that the host reads
+SHADOW_PLANES = 8  # that are kept for each keyframe; see `export.parts.shadows.thumbnails`
 
 
 def fresh_entry() -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import nn
 
 from export.format.bundle import Bundle
-from export.parts import pixel_formats, resizing, warping
+from export.parts import pixel_formats, resizing, shadows, warping
 from export.parts.base import Part
 from export.parts.depth import matching, near, supplied
 from export.parts.inpaint import network, synthesis, underpainting
@@ -66,6 +66,7 @@ PARTS: dict[str, type[Part]] = {
     "pack_nv12": pixel_formats.PackNv12,
     "aim": aim.Aim,
     **following.PARTS,
+    **shadows.PARTS,
     **self_guided.PARTS,
     **dispnet.PARTS,
     **stereo_net.PARTS,

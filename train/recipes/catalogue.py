@@ -9,6 +9,7 @@ from train.recipes.depth import DepthRecipe, FineDepthRecipe
 from train.recipes.fill import FillRecipe, WideFillRecipe
 from train.recipes.follower import FollowerRecipe
 from train.recipes.recipe import Recipe
+from train.recipes.shadows import ShadowRecipe
 
 REAL_TIME: dict[str, type[Recipe]] = {
     "depth": DepthRecipe,
@@ -16,6 +17,7 @@ REAL_TIME: dict[str, type[Recipe]] = {
     "completion": CompletionRecipe,
     "fill": FillRecipe,
     "fill-best": WideFillRecipe,
+    "shadows": ShadowRecipe,
 }
 RECIPES: dict[str, type[Recipe]] = {
     **REAL_TIME,
