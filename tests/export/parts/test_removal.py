@@ -10,6 +10,7 @@ from export.format.vocabulary import Origin
 from export.parts import load_module
 from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
 from export.parts.inpaint.underpainting import Underpaint
+from export.parts.masks.key import Key
 from export.parts.restore.completion import Reconcile
 from train.models.surroundings import surroundings
 
@@ -86,3 +87,10 @@ def test_a_partial_renewal_tints_the_old_fill_and_keeps_its_texture():
     change = renewed.float() - frames
     assert not fresh.any() and not change[:, :16].any()
     assert change[:, 28:68, 60:100].mean() == pytest.approx(20, abs=1) and change[:, 28:68, 60:100].std() < 1
+
+
+def test_the_key_follows_an_arm_through_the_margin_where_nothing_is_trusted_and_leaves_speckle_there():
+    disparity, confidence = torch.full((2, 240, 320), 10.0), torch.full((2, 240, 320), 0.9)
+    disparity[0, 180:220, :200], disparity[0, 20:30, 20:30], confidence[0, :, :90] = 90, 90, 0.3
+    keyed, _ = Key()(torch.zeros(2, 240, 320, dtype=torch.uint8), disparity, confidence, torch.tensor([40.0]))
+    assert keyed[0, 180:220, :200].all() and not keyed[0, :170].any()
