@@ -73,7 +73,7 @@ def recorded(
     name: str, source: StereoSource, holes: Sequence[float], clips: int, reach: int | None
 ) -> Iterator[Workload]:
     """The start of `source`, with its own masks or else with each hole."""
-    frames = list(islice(source.frames, clips * CLIP_LENGTH))
+    frames: list[StereoFrame] = list(islice(source.frames, clips * CLIP_LENGTH))
     if frames[0].mask is not None:
         yield named_workload(name, "its masks", [frames], reach)
         return

@@ -1,15 +1,14 @@
 """The options that pick objects: by a box, by a point, or by name."""
 
 import argparse
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from engine import StereoEngine
 from engine.frame import Box
 from engine.segment import AUTO
+from engine.sources import Moment
 
-_MOMENT = re.compile(r"@(?:([1-9]\d*)|(\d+(?:\.\d+)?)s)")
 _NUMBERS = {"--box": "X Y W H", "--point": "X Y"}
 
 
@@ -23,7 +22,7 @@ class Pick(NamedTuple):
 class _AddPick(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, values: Any, _: Any = None) -> None:
         option = self.option_strings[0]
-        moment = _MOMENT.fullmatch(values[-1])
+        moment = Moment.parse(values[-1][1:]) if values[-1].startswith("@") else None
         try:
             numbers = [float(value) for value in values[: -1 if moment else None]]
         except ValueError:
@@ -31,8 +30,8 @@ class _AddPick(argparse.Action):
         if len(numbers) != len(_NUMBERS[option].split()):
             usage = f"{_NUMBERS[option]}, and then perhaps a frame such as @25 or a time such as @1.5s"
             parser.error(f"{option} takes {usage}, not {' '.join(values)}")
-        frame, time = moment.groups() if moment else (None, None)
-        pick = Pick(" ".join([option, *values]), numbers, int(frame or 1) - 1, float(time or 0))
+        frame, time = moment or Moment()
+        pick = Pick(" ".join([option, *values]), numbers, (frame or 1) - 1, time or 0.0)
         args.picks = [*args.picks, pick]
 
 

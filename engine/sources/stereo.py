@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from calibration import Rig
 from engine.errors import InputError
@@ -23,7 +22,7 @@ from engine.sources.stretch import Excerpt, Stretch
 
 @dataclass(frozen=True)
 class StereoSource:
-    frames: Iterator[Any]  # `SourceFrame`s
+    frames: Iterator[SourceFrame]
     size: tuple[int, int]  # width and height of the first frame's eyes
     layout: Layout
     tags: VideoTags
