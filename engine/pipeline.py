@@ -75,6 +75,7 @@ class Pipeline:
         self.objects.roster.forget_state()
         self._runner.write(**(grids := self._framing.grids(self.alignment)))
         self._raw_depth = RawDepth(self.rig, grids["to_rectified"]) if self.rig and "to_rectified" in grids else None
+        self._input_masks = self._framing.input_masks(self.alignment)
 
     def realign(self, alignment: Alignment) -> bool:
         """Adopt `alignment`, if that takes no more than other sampling grids. What was seen out of line is dropped."""
@@ -129,6 +130,7 @@ class Pipeline:
         by_the_caller = not (self._keys or course.slots or course.tracked is not None)
         objects, known = self.objects.launched(course, outcome), Fields(rectification=self.rig)
         known["_is_rectified"], known["_raw_depth"] = self._framing.is_rectified(self.alignment), self._raw_depth
+        known["_input_masks"] = self._input_masks
 
         def describe(outputs: Mapping[str, Array]) -> Fields:
             if _nothing_to_fill_from(outputs):

@@ -12,6 +12,7 @@ from calibration import Rectification
 from engine.depth.metric import RawDepth, depth_buffer
 from engine.errors import InputError
 from engine.frame import Array
+from engine.input.input_masks import InputMasks
 from engine.masks.objects.things import FollowedObject
 from export.format.vocabulary import CELL, Origin
 
@@ -50,6 +51,7 @@ class StereoResult:
     _origins: Array = field(default=(), repr=False)  # each cell's, in the rectified views
     _is_rectified: bool = field(default=True, repr=False)
     _raw_depth: RawDepth | None = field(default=None, repr=False)
+    _input_masks: InputMasks = field(default_factory=InputMasks, repr=False)
     _followed: Array = field(default=True, repr=False)
     _objects: Callable[[], dict[int, FollowedObject]] = field(default=dict, repr=False)
     _tracked: int | None = field(default=None, repr=False)  # the number of `track`'s object
@@ -84,6 +86,10 @@ class StereoResult:
     def depth_buffer(self, near: float, far: float, *, reversed_z: bool = False) -> NDArray[np.float32]:
         """`view_depth` from 0 at `near` metres to 1 at `far`, which may be infinite; or with `reversed_z`, 1 to 0."""
         return depth_buffer(self.view_depth(), near, far, reversed_z)
+
+    def input_masks(self) -> NDArray[np.bool_]:
+        """(2, H, W), on the host: both masks on the frames as they were passed, and in their order."""
+        return self._input_masks(np.stack([self.mask, self.right_mask]))
 
     def origins(self) -> NDArray[np.uint8]:
         """(2, H, W), on the host: for each eye's pixels an `Origin`, to the nearest 4 px."""

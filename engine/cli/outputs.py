@@ -13,9 +13,9 @@ from engine.sources.stills import STILL_SUFFIXES
 
 def plan_outputs(args: argparse.Namespace, source: StereoSource, view: View, metric: bool) -> list[Output]:
     """They are `metric` if there is a rig."""
-    rectified, outputs = args.geometry == "rectified", []
+    outputs = []
     if args.out:
-        if metric and not rectified and args.out.suffix.lower() in BAG_SUFFIXES:
+        if metric and args.geometry == "camera" and args.out.suffix.lower() in BAG_SUFFIXES:
             raise InputError(f"{args.out}: a bag's camera_info describes rectified views; use --geometry rectified")
         outputs.append(views_output(args.out, source, view, args.min_confidence or 0))
     if args.depth_out:
@@ -23,7 +23,7 @@ def plan_outputs(args: argparse.Namespace, source: StereoSource, view: View, met
     if args.confidence_out:
         outputs.append(confidence_output(args.confidence_out, source))
     if args.mask_out:
-        outputs.append(masks_output(args.mask_out, source, rectified))
+        outputs.append(masks_output(args.mask_out, source))
     inputs = [*(args.video or ()), *(args.calibration or ()), *([args.mask] if args.mask else ())]
     within = [file for path in inputs for file in list_files(path, {*STILL_SUFFIXES, *BAG_SUFFIXES})]
     check_outputs(outputs, inputs + within)

@@ -1,5 +1,6 @@
 """Between the caller's frames, in their pixel format and geometry, and the rectified colour frames of the parts."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from engine.backends.runner import Ops, Tensor, Window
 from engine.frame import Box
 from engine.input.alignment import Alignment, Rows
 from engine.input.checks import Layout
+from engine.input.input_masks import InputMasks
 from engine.masks.selection import Masks, unite
 
 
@@ -72,6 +74,10 @@ class Framing:
             "to_trimmed": (self._trims, (None, alignment.trim, False)),
         }
         return {name: _grid(self._layout, *how) for name, (needed, how) in kinds.items() if needed}
+
+    def input_masks(self, alignment: Alignment) -> InputMasks:
+        moved = (self._rig or alignment.rows) and not self._unwarps
+        return InputMasks(alignment.swapped, partial(_grid, self._layout, self._rig, alignment.rows) if moved else None)
 
     def is_rectified(self, alignment: Alignment) -> bool:
         """Whether frames are handed back in the geometry in which they were worked on."""

@@ -32,6 +32,7 @@ class _Surveyed(NamedTuple):
     result: StereoResult  # the overview's
     before: Sequence[Image]  # the overview as it went in
     rest: Image  # the cells that no viewport paints
+    swapped: bool
     seconds: float  # that the panorama itself has taken
 
 
@@ -129,7 +130,7 @@ class PanoramaEngine(StereoEngine):
 
     def _plan(self, frame: StereoFrame, small: StereoFrame, seconds: float, result: StereoResult) -> _Surveyed:
         began = time.perf_counter()
-        if cv2.norm(result.left, small.right, cv2.NORM_L1) < cv2.norm(result.left, small.left, cv2.NORM_L1):
+        if swapped := cv2.norm(result.left, small.right, cv2.NORM_L1) < cv2.norm(result.left, small.left, cv2.NORM_L1):
             frame, small = (StereoFrame(f.right, f.left, f.right_mask, f.mask) for f in (frame, small))  # as it has
         drawn, shrunk = (frame.mask, frame.right_mask), (small.mask, small.right_mask)
         masks = list(map(self._mask, drawn, shrunk, (result.mask, result.right_mask)))
@@ -137,7 +138,7 @@ class PanoramaEngine(StereoEngine):
             masks[eye][masks[1 - eye].all(1) & self._canvas.projection.wraps] = True
         aims, rest = self._aimer.aim(masks, self._overview.parallax(result.disparity))
         plan = Plan((frame.left, frame.right), masks, aims)
-        return _Surveyed(plan, result, (small.left, small.right), rest, seconds + time.perf_counter() - began)
+        return _Surveyed(plan, result, (small.left, small.right), rest, swapped, seconds + time.perf_counter() - began)
 
     def _mask(self, drawn: Image | None, shrunk: Array, found: Image) -> Image:
         """The caller's keeps its fine outline."""
@@ -145,7 +146,7 @@ class PanoramaEngine(StereoEngine):
 
     def _finish(self, surveyed: _Surveyed, live: bool, coming: Callable[[], Iterator[Plan]] | None) -> PanoramaResult:
         began = time.perf_counter()
-        (plan, small, before, rest, seconds), overview = surveyed, self._overview
+        (plan, small, before, rest, swapped, seconds), overview = surveyed, self._overview
         retouched = self._retoucher.patches(plan, live, coming)
         work = [(plan.aims[number].cells, eyes) for number, eyes in retouched.items()]
         if rest.any():
@@ -176,6 +177,7 @@ class PanoramaEngine(StereoEngine):
             overview=small,
             place_back=overview.place_back,
             pixel_origins=origins,
+            swapped=swapped,
         )
 
 

@@ -13,7 +13,6 @@ from engine.sinks.bag import BagWriter
 from engine.sinks.deep import DeepViews
 from engine.sinks.depth import SureDepth
 from engine.sinks.formats import encode_picture
-from engine.sinks.masks import input_masks
 from engine.sinks.outputs import Output, choose_suffix, files_output, plain_video_output
 from engine.sinks.photos import MPO, PICTURE_SUFFIXES, VR180, encode_mpo, encode_photo, encode_vr180
 from engine.sinks.targets import FileTarget
@@ -79,13 +78,13 @@ def _apart(path: Path, suffix: str, source: StereoSource, view: View) -> Output:
     return files_output(path, source, view.description, encode, suffix)
 
 
-def masks_output(path: Path, source: StereoSource, rectified: bool) -> Output:
-    """Without loss, and packed like the input but at full size. `rectified` says if results are in that geometry."""
+def masks_output(path: Path, source: StereoSource) -> Output:
+    """Without loss, and packed like the input but at full size."""
     suffix, layout = choose_suffix(path, (".png", ".mkv")), replace(source.layout, half=False)
     content = f"both eyes' masks, {layout}"
 
     def draw(result: StereoResult) -> Image:
-        return layout.pack(*input_masks(result, rectified))
+        return layout.pack(*result.input_masks() * np.uint8(255))
 
     if suffix == ".mkv":
         return plain_video_output(path, source, content, lambda result: np.dstack([draw(result)] * 3))

@@ -7,7 +7,9 @@ import pytest
 
 from calibration import Rig
 from engine import run
+from engine.input import uncalibrated
 from engine.sources import read_images
+from tests.engine.scenes import clip, iou
 from tests.engine.sources.samples import OBJECT, green_share, save, save_clip, with_green_object
 
 IMAGES = [with_green_object(2 * index) for index in range(6)]
@@ -41,6 +43,14 @@ def test_masks_that_are_read_back_give_the_same_result(what, how, masks):
     first, second = (np.array(list(read_images(name))) for name in ("first.mkv", "second.mkv"))
     assert np.array_equal(first, second)
     assert max(map(green_share, first)) < 0.1 * green_share(IMAGES[0])
+
+
+def test_masks_come_back_on_frames_whose_rows_and_order_the_engine_has_put_right(engine, monkeypatch):
+    monkeypatch.setattr(uncalibrated, "_is_swapped", lambda *_: True)
+    frame = clip()[0]
+    views, masks = ([np.roll(right, 4, axis=0), left] for left, right in (frame.frames, frame.masks))
+    result = engine.process(*views, *masks)
+    assert iou(result.right_mask, masks[0]) < 0.95 and iou(result.input_masks(), np.array(masks)) > 0.99
 
 
 def test_a_pick_before_the_start_is_refused(capsys):
