@@ -1,8 +1,31 @@
 """Losses that more than one network can use."""
 
-from torch import Tensor
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from torch import Tensor, nn
 
 from train.models.imaging import local_mean, sample
+from train.models.layers import Hourglass
+
+_ACTIVITY_WEIGHT = 2e-4
+
+
+@contextmanager
+def activity_penalties(model: nn.Module, *others: nn.Module) -> Iterator[list[Tensor]]:
+    """Collects a penalty on what each hourglass adds and `others` give, during this block.
+
+    The networks have no normalisation. Unchecked, the deepest branch grows until it shuts its ReLU for good.
+    """
+    penalties: list[Tensor] = []
+
+    def penalise(branch: nn.Module, inputs: object, output: Tensor) -> None:
+        penalties.append(_ACTIVITY_WEIGHT * output.float().square().mean())
+
+    with ExitStack() as hooks:
+        for branch in *(module.coarse for module in model.modules() if isinstance(module, Hourglass)), *others:
+            hooks.enter_context(branch.register_forward_hook(penalise))
+        yield penalties
 
 
 def masked_mean(values: Tensor, weight: Tensor) -> Tensor:

@@ -17,11 +17,12 @@ from train.data.datasets import Corpus
 from train.data.pool import RoomPool, ScenePool
 from train.data.scenes import Pair
 from train.data.textures import Shape
+from train.losses import activity_penalties
 from train.models.cost_volume import STRIDE, first_levels
 from train.models.depth import SLAB, DepthNet
 from train.models.fine_depth import FineDepthNet
 from train.models.layers import upsample_nearest
-from train.recipes.depth_loss import activity_penalties, depth_loss
+from train.recipes.depth_loss import depth_loss
 from train.recipes.recipe import Recipe, as_views
 
 # Strips teach matching cheaply, and tall crops teach wide context. A thumbnail is a whole frame with very near things.

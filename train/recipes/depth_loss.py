@@ -1,37 +1,14 @@
 """What the depth networks are trained to make small."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from train.models.cost_volume import STRIDE
 from train.models.depth import Estimate
-from train.models.layers import Hourglass
 
 WRONG_PX = 2.0  # confidence is the chance of an error under this
 _ERROR_WEIGHT, _TRUST_WEIGHT = 2, 0.3
 _PLANE_WEIGHTS = 0.3, 0.1, 0.5  # of the first layer's error, the last's, and that of whichever is closer
-_ACTIVITY_WEIGHT = 2e-4
-
-
-@contextmanager
-def activity_penalties(model: nn.Module) -> Iterator[list[Tensor]]:
-    """Collects a penalty on what each hourglass adds, for the forward passes in this block.
-
-    The networks have no normalisation. Unchecked, the deepest branch grows until it shuts its ReLU for good.
-    """
-    penalties: list[Tensor] = []
-
-    def penalise(branch: nn.Module, inputs: object, output: Tensor) -> None:
-        penalties.append(_ACTIVITY_WEIGHT * output.float().square().mean())
-
-    with ExitStack() as hooks:
-        for module in model.modules():
-            if isinstance(module, Hourglass):
-                hooks.enter_context(module.coarse.register_forward_hook(penalise))
-        yield penalties
 
 
 def _volume_loss(logits: Tensor, truth: Tensor, in_range: Tensor) -> Tensor:

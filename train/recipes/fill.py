@@ -15,8 +15,8 @@ from train.data.datasets import Corpus
 from train.data.holes import random_masks
 from train.data.pool import RoomPool
 from train.data.scenes import Pair
-from train.losses import ncc_consistency
-from train.models.fill import FillNet, WideFillNet
+from train.losses import activity_penalties, ncc_consistency
+from train.models.fill import Decoder, FillNet, WideFillNet
 from train.models.imaging import in_frame, matching_columns
 from train.recipes.recipe import Recipe, as_views
 
@@ -24,7 +24,7 @@ _CROP = 112, 144
 _BACKGROUND_DISPARITY = 12
 _PHOTO_SHARE, _ROOM_SHARE, _REAL_SHARE = 0.2, 0.5, 0.55  # each of what the ones before it leave
 _CONSISTENCY_WEIGHT = 0.1
-_NOISE_FLOOR = 50.0  # squared grey levels
+_NOISE_FLOOR = 100.0  # squared grey levels
 
 Example = tuple[NDArray[Any], ...]  # frames, holes, disparity
 
@@ -71,11 +71,14 @@ class FillRecipe(Recipe):
     def loss(self, model: nn.Module, batch: list[Tensor], progress: float) -> Tensor:
         """The error's logarithm, so that a plain wall counts as much as a scene that nothing could predict."""
         truth, holes, disparity = map(as_views, batch)
-        painted, error = _paint(model, truth, holes, disparity)
+        with activity_penalties(
+            model, *(part.up for part in model.modules() if isinstance(part, Decoder))
+        ) as penalties:
+            painted, error = _paint(model, truth, holes, disparity)
         left, right = painted.chunk(2)
         columns = matching_columns(disparity).chunk(2)[0]
         consistency = ncc_consistency(left, right, columns, holes.chunk(2)[0] * in_frame(columns))
-        return (error + _NOISE_FLOOR).log().mean() + _CONSISTENCY_WEIGHT * consistency
+        return (error + _NOISE_FLOOR).log().mean() + _CONSISTENCY_WEIGHT * consistency + sum(penalties)
 
     @cached_property
     def _held_out(self) -> list[Tensor]:

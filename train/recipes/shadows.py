@@ -15,9 +15,8 @@ from torch.utils.data import default_collate
 from train.data.datasets import Corpus
 from train.data.shadow_pool import SHAPE, ShadowPool
 from train.data.shadows import example, random_patterns
-from train.losses import masked_mean
+from train.losses import activity_penalties, masked_mean
 from train.models.shadows import ShadowNet
-from train.recipes.depth_loss import activity_penalties
 from train.recipes.recipe import Recipe
 
 _FAINT, _CLEAR = 0.02, 0.06  # gains between which a pixel comes to count as shadow
