@@ -23,8 +23,8 @@ from train.recipes.recipe import Recipe, as_views
 _CROP = 112, 144
 _BACKGROUND_DISPARITY = 12
 _PHOTO_SHARE, _ROOM_SHARE, _REAL_SHARE = 0.2, 0.5, 0.55  # each of what the ones before it leave
-_CONSISTENCY_WEIGHT = 0.1
-_NOISE_FLOOR = 100.0  # squared grey levels
+_CONSISTENCY_WEIGHT = 0.03
+_NOISE_FLOOR = 8.0  # grey levels
 
 Example = tuple[NDArray[Any], ...]  # frames, holes, disparity
 
@@ -69,16 +69,17 @@ class FillRecipe(Recipe):
         return _stereo(rng, pair, max(rng.uniform(0.45, 1), 1.1 * _CROP[0] / pair.frames.shape[1]))
 
     def loss(self, model: nn.Module, batch: list[Tensor], progress: float) -> Tensor:
-        """The error's logarithm, so that a plain wall counts as much as a scene that nothing could predict."""
+        """The absolute error, which favours crisp edges; as a logarithm, so that no hopeless scene dominates."""
         truth, holes, disparity = map(as_views, batch)
         with activity_penalties(
             model, *(part.up for part in model.modules() if isinstance(part, Decoder))
         ) as penalties:
-            painted, error = _paint(model, truth, holes, disparity)
+            painted, _ = _paint(model, truth, holes, disparity)
         left, right = painted.chunk(2)
         columns = matching_columns(disparity).chunk(2)[0]
         consistency = ncc_consistency(left, right, columns, holes.chunk(2)[0] * in_frame(columns))
-        return (error + _NOISE_FLOOR).log().mean() + _CONSISTENCY_WEIGHT * consistency + sum(penalties)
+        error = (painted - truth).abs().mean(1).sum((1, 2)) / holes.sum((1, 2, 3)).clamp(min=1)
+        return 2 * (error + _NOISE_FLOOR).log().mean() + _CONSISTENCY_WEIGHT * consistency + sum(penalties)
 
     @cached_property
     def _held_out(self) -> list[Tensor]:
