@@ -67,9 +67,7 @@ class Steps:
         self.frame = frame = layout.height, layout.width
         self.framing = Framing(layout, rig, alignment, options.geometry, adjustable)
         self._matcher = (
-            SuppliedDepth(alignment.low)
-            if supplied
-            else matcher_for(bundle, quality, frame, alignment, options.sees_near)
+            SuppliedDepth(alignment.low) if supplied else matcher_for(bundle, quality, frame, alignment, options)
         )
         key, coarse = options.key_disparity(rig), coarse_network(bundle)
         self._selection = Selection(Transfer(frame, alignment.low, alignment.high), key, left_only)

@@ -21,16 +21,22 @@ class Matcher:
     """Runs the part called `network`, and holds its answer still from one frame to the next.
 
     With a `detail` search, a small network also looks at an enlarged frame, and overrules where it is the surer.
+    If it `may_shorten` the search, a CPU leaves out the nearer half of the range while nothing is there.
     """
 
-    def __init__(self, network: str, search: Search, detail: Search | None, coarse: CoarsePass | None) -> None:
+    def __init__(
+        self, network: str, search: Search, detail: Search | None, coarse: CoarsePass | None, may_shorten: bool
+    ) -> None:
         self._network, self._search, self._detail, self._coarse = network, search, detail, coarse
+        self._may_shorten = may_shorten
 
     def match(self, ops: Ops, frames: Tensor) -> Depth:
         search, frame = self._search, frames.shape[1:3]
         matched = resize_frames(ops, frames, search.shape)
         whole = partial(self._search_for, ops, frames, matched)
-        depth = ops.either(whole, partial(whole, far_only=True), partial(all_is_far, ops, search, matched))
+        depth = ops.either(
+            whole, partial(whole, far_only=True), lambda: self._may_shorten and all_is_far(ops, search, matched)
+        )
         if self._coarse:
             depth = self._coarse.amend(ops, matched, depth)
         depth = _filter_over_time(ops, depth, matched)

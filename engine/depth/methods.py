@@ -8,6 +8,7 @@ from engine.depth.matching import DepthMethod, Matcher
 from engine.depth.near import CoarsePass
 from engine.depth.search import Search
 from engine.input.alignment import Alignment
+from engine.options import Options
 from engine.papers.dispnet import DispNetMatcher
 from engine.papers.self_guided import SelfGuidedMatcher
 from export.format import contracts
@@ -26,8 +27,7 @@ def coarse_network(bundle: Bundle) -> str | None:
     return None if model.kind in {contracts.LEFT_DEPTH, *_PUBLISHED_MATCHERS} else model.parts[0]
 
 
-def matcher_for(bundle: Bundle, quality: str, frame: Shape, alignment: Alignment, sees_near: bool) -> DepthMethod:
-    """With `sees_near`, a real-time network also finds what is nearer than the range of `alignment`."""
+def matcher_for(bundle: Bundle, quality: str, frame: Shape, alignment: Alignment, options: Options) -> DepthMethod:
     model = bundle.model("depth", quality)
     if model.kind == contracts.LEFT_DEPTH:
         return ImportedMatcher(model.parts[0], bundle.parts[model.parts[0]].inputs["frames"], frame, alignment.low)
@@ -35,4 +35,5 @@ def matcher_for(bundle: Bundle, quality: str, frame: Shape, alignment: Alignment
         return _PUBLISHED_MATCHERS[model.kind](frame, alignment.low, alignment.high)
     detail = Search(frame, alignment.low, alignment.high, _DETAIL_ZOOM) if bundle.detail(model) else None
     search, coarse = Search(frame, alignment.low, alignment.high), coarse_network(bundle)
-    return Matcher(model.parts[0], search, detail, CoarsePass(coarse, search) if coarse and sees_near else None)
+    beyond = CoarsePass(coarse, search) if coarse and options.sees_near else None
+    return Matcher(model.parts[0], search, detail, beyond, may_shorten=options.remove_nearer_than is None)

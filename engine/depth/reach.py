@@ -14,8 +14,9 @@ from export.format.vocabulary import LEVEL_PX
 _FEWEST_SAVED = 12  # levels; finding out takes about as long as four
 _HEADROOM_PX = 8  # that the last frame's nearest thing must have left
 _TRUSTED, _SPECK = 0.5, 12  # confidence; and a count of the last frame's pixels that says nothing
-_PATCH, _MAX_ERROR = (3, 3), 40  # in the thumbnail's px; and the grey levels that one of those can count
-_BETTER_BY, _FEWEST_PATCHES = 4, 4  # grey levels, beyond matching twice as well; and how many patches must
+_PATCH, _GAIN = 3, 6  # a patch's side, in the thumbnail's px; and the steps to a grey level in which errors are kept
+# By how many of those steps a patch must match better nearer, beyond twice as well; and a square of nine patches.
+_BETTER_BY, _FAINTLY_BETTER_BY, _FEWEST_PATCHES = 24, 2, 4
 _PAUSE = 6  # frames after a patch has, since a busy scene may have such patches by chance in every frame
 
 
@@ -23,7 +24,7 @@ def all_is_far(ops: Ops, search: Search, frames: Tensor) -> bool:
     """Whether the search's far levels cover the last frame's depth, and nothing nearer has entered these `frames`."""
     far, thumbnail = len(search.far_levels), scaled(search.shape, 1 / LEVEL_PX)
     (pause,) = ops.read(ops.state("frames_until_check", (1,), "float32"))
-    if pause or len(search.levels) - far < _FEWEST_SAVED:
+    if pause or len(search.levels) - far < _FEWEST_SAVED or search.far_levels[0] >= thumbnail[1]:
         ops.keep(frames_until_check=number(ops, max(pause - 1, 0)))
         return False
     # These are of whatever size the network gives. At a fresh start they are zeros, which are no evidence.
@@ -32,13 +33,18 @@ def all_is_far(ops: Ops, search: Search, frames: Tensor) -> bool:
     if np.count_nonzero(was_near) > _SPECK or not confidence.any():
         return False
     left, right = ops.read(downsample_frames(ops, frames, thumbnail))
-    errors = _patch_errors(left, right, search.levels)
-    near_error, far_error = (part.min(0).astype(np.int16) for part in (errors[:-far], errors[-far:]))
     margin = max(int(search.far_levels[0]), 0)  # in which even far things may lie outside the right eye's frame
-    if np.count_nonzero((far_error > 2 * near_error + _BETTER_BY)[:, margin:]) < _FEWEST_PATCHES:
+    errors = _patch_errors(left, right, search.levels)[:, :, margin:]
+    squares = np.stack([cv2.blur(error[::_PATCH, ::_PATCH], (3, 3)) for error in errors])
+    if not (_matches_nearer(errors, far, _BETTER_BY) or _matches_nearer(squares, far, _FAINTLY_BETTER_BY)):
         return True
     ops.keep(frames_until_check=number(ops, _PAUSE))
     return False
+
+
+def _matches_nearer(errors: NDArray[np.uint8], far: int, better_by: int) -> bool:
+    near_error, far_error = (part.min(0).astype(np.int16) for part in (errors[:-far], errors[-far:]))
+    return bool(np.count_nonzero(far_error > 2 * near_error + better_by) >= _FEWEST_PATCHES)
 
 
 def _patch_errors(left: NDArray[Any], right: NDArray[Any], levels: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -56,5 +62,5 @@ def _patch_errors(left: NDArray[Any], right: NDArray[Any], levels: NDArray[np.in
     for start, error in zip(margin - 1 - levels, errors, strict=True):
         seen = np.s_[:, start : start + width]
         outside = cv2.add(cv2.subtract(left, brightest[seen]), cv2.subtract(darkest[seen], left))
-        cv2.blur(cv2.cvtColor(outside, cv2.COLOR_BGR2GRAY).clip(max=_MAX_ERROR), _PATCH, error)
+        cv2.blur(cv2.cvtColor(cv2.convertScaleAbs(outside, alpha=_GAIN), cv2.COLOR_BGR2GRAY), (_PATCH, _PATCH), error)
     return errors

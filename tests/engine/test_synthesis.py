@@ -8,7 +8,7 @@ import torch
 from engine import Origin, StereoEngine
 from export.parts.inpaint.lattice import Slides
 from tests.engine.scenes import SHAPE, near, views
-from tests.engine.things import Thing
+from tests.engine.things import Thing, backdrop, shown
 
 Y, X = np.indices(SHAPE)
 WALL = np.full(SHAPE, 8, np.float32)
@@ -77,3 +77,11 @@ def test_a_slide_is_a_translation_within_its_plane():
     slide = Slides(*torch.tensor([y[0], x[0], then_y[0] - y[0], then_x[0] - x[0], *tilt]))
     found_y, found_x, _ = slide.apply(torch.tensor(y), torch.tensor(x))
     assert np.allclose([found_y, found_x], [then_y, then_x])
+
+
+def test_no_thin_or_small_part_of_the_object_is_copied_back_in(engine):
+    frames, masks = Thing(170, 90, 24, (40, 40)).over(backdrop())
+    for x, y in np.random.default_rng(0).uniform((50, 10), (310, 230), (25, 2)):
+        frames, dots = Thing(x, y, 24, (2, 3)).over(frames)
+        masks |= dots
+    assert shown(engine.process(*frames, *masks), masks) == 0

@@ -16,9 +16,9 @@ _SOURCE_NODES, _REACH = 144, 0.45  # the same for the surroundings; and how far 
 _SHADING, _MAX_ERROR = 0.5, 60.0  # the share of a smooth difference that is free; and the most that a node counts
 # Costs are in grey levels of mismatch at the rim.
 _GUESS_COST, _GRAIN_COST, _SURFACE_COST = 0.3, 0.25, 4.0
-_UNUSABLE_COST, _FORBIDDEN = 30.0, 1000.0
+_UNUSABLE_COST, _NEARER_COST, _FORBIDDEN = 30.0, 50.0, 1000.0
 _SEAM_COST, _CHANGE, _ROUNDS = 3.0, 4.0, 3  # and the squared difference that any two slides have, however alike
-_GUESS_PULL, _MAX_TINT = 0.15, 12.0  # how far colours go towards the network's; and grey levels
+_GUESS_PULL, _MAX_TINT = 0.3, 12.0  # how far colours go towards the network's; and grey levels
 
 
 class Quilt(NamedTuple):
@@ -27,7 +27,6 @@ class Quilt(NamedTuple):
     area: Box
     slides: Tensor  # (6, n, n), as in `Slides`
     tint: Tensor  # (3, n, n), to be added to what is copied
-    is_found: Tensor  # (1, n, n): 0 where every slide leads to an object, or out of the frame
 
 
 def _looks(side: Target | Source, nodes: Tensor, reach: Tensor) -> Tensor:
@@ -70,10 +69,11 @@ def quilt(target: Target, source: Source, hole: Box, slides: Slides) -> Quilt:
     grain = (grain - own_grain).abs().sum(0) * usable
     off = off_surface(disparity[0], zoom * own_disparity[0])
     unfit = _GUESS_COST * _rms(shading) + _GRAIN_COST * grain + Slides.strain(zoom) / 2
-    unfit = unfit + _SURFACE_COST * (off.abs().clamp(max=1) + (off - 1).clamp(0.0, 2.0))  # a nearer one is the worse
+    unfit = unfit + _SURFACE_COST * off.abs().clamp(max=1)
     lost = dilate((1 - usable)[None] * dilate(wanted[None, None]))[0]
     at_rim = _rms((guess - shaded) * usable, grain.square()) + _UNUSABLE_COST * (1 - usable)
     cost = _spread(at_rim, known, 1.2, 6.0, 0.004) + blur(unfit + _UNUSABLE_COST * lost, 2.5) + _FORBIDDEN * lost
+    cost = cost + _NEARER_COST * blur((off - 1).clamp(0.0, 1.0) * wanted, 0.7)
 
     choice, index = cost.argmin(0, keepdim=True), torch.arange(len(cost), device=cost.device)[:, None, None]
 
@@ -91,4 +91,4 @@ def quilt(target: Target, source: Source, hole: Box, slides: Slides) -> Quilt:
     tint = chosen(smoothed(picture - offered, 1.5))[:, 0]
     tint = tint / (1 + tint.square().mean(0) / _MAX_TINT**2).sqrt()
     picked = torch.stack(slides).index_select(1, choice.flatten()).view(-1, NODES, NODES)
-    return Quilt(area, picked, tint, 1 - chosen(lost[None])[0])
+    return Quilt(area, picked, tint)

@@ -9,7 +9,7 @@ from export.format.spec import Port
 from export.format.vocabulary import CELL
 from export.parts.base import CELLS, FRAMES, HALF_MAPS, Part, to_bytes, to_views
 from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
-from export.parts.inpaint.lattice import Box, Slides, size_of
+from export.parts.inpaint.lattice import Box, Slides, at, size_of
 from export.parts.inpaint.looks import Source, Target
 from export.parts.inpaint.network import HALF_VIEWS
 from export.parts.inpaint.proposals import propose
@@ -28,6 +28,7 @@ from train.models.imaging import (
 )
 
 _SOURCE_CELLS = Port("float32", (2, "source_cell_rows", "source_cell_columns"))
+_EDGE = 50.0  # grey levels; a greater error at the rim is the edge of something else, which must not bleed in
 _WIDE_SHARE, _FADING = 0.15, 0.1  # of the wider blur; and the weight of no error at all
 
 
@@ -41,25 +42,29 @@ def _neighbours(quilted: Quilt, axis: int, count: int) -> tuple[Tensor, Tensor, 
 
 def _mended(error: Tensor, known: Tensor) -> Tensor:
     """The copy's `error` on the rim, continued into the hole: in detail at first, and ever more smoothly."""
+    known = known * (error.abs().amax(0) < _EDGE)
     maps = torch.cat([error * known, known])
     coarse = blur(downsample(maps[None], 4), 1.5)
     maps = local_mean(local_mean(maps[None])) + _WIDE_SHARE * resize_bilinear(coarse, maps)
     return maps[0, :3] / (maps[0, 3:] + _FADING)
 
 
-def _copied(frame: Tensor, target: Target, picture: Tensor, corner: Tensor, quilted: Quilt) -> Tensor:
+def _copied(frame: Tensor, target: Target, picture: Tensor, source: Source, quilted: Quilt) -> Tensor:
     """(1, H, W, 3) `frame`, with each `wanted` block of 2x2 px blended from where its four nodes' slides lead."""
     (y, rows, tall), (x, columns, wide) = (_neighbours(quilted, axis, target.wanted.shape[1 + axis]) for axis in (0, 1))
-    maps = torch.cat([quilted.slides, quilted.tint, quilted.is_found])[:, :, columns].permute(0, 2, 1, 3)[:, :, rows]
-    slides, tint, is_found = maps.flatten(1, 2).split([6, 3, 1])  # (C, 4, h, w)
-    weight = (wide[:, None, None] * tall[:, :, None]).flatten(0, 1) * is_found[0]
+    maps = torch.cat([quilted.slides, quilted.tint])[:, :, columns].permute(0, 2, 1, 3)[:, :, rows]
+    slides, tint = maps.flatten(1, 2).split([6, 3])  # (C, 4, h, w)
     y, x, _ = Slides(*slides).apply(y[:, None], x)
+    y, x = y + source.corner[0], x + source.corner[1]
+    # Nodes may miss a thin part of an object, so each block is checked. One with no source keeps its soft colours.
+    weight = (wide[:, None, None] * tall[:, :, None]).flatten(0, 1) * at(source.usable, CELL, y, x)[0]
+    weight = weight / weight.sum(0).clamp(min=1e-3)
     _, height, width, _ = frame.shape
 
     def as_pixels(planes: Tensor) -> Tensor:
         return repeat_rows(widen(planes, 2, width), 2, height)
 
-    copies = as_rows(take_blocks(picture, y + corner[0] - 1, x + corner[1] - 1, height, width))
+    copies = as_rows(take_blocks(picture, y - 1, x - 1, height, width))
     copy, tint, share = (
         (copies * as_pixels(weight[:, None])).sum(0, keepdim=True),
         (tint * weight).sum(1),
@@ -102,7 +107,7 @@ class Synthesise(Part):
         target = Target.of(guide[0], known[0], fresh[0], behind[0])
         source, hole = Source.of(to_views(halves[:1])[0], validity[0], disparity[0], corner), Box.around(fresh[0], 2)
         slides = propose(target, source, hole, frames[0], pictures[0])
-        left = _copied(frames[:1], target, pictures[0], corner, quilt(target, source, hole, slides))
+        left = _copied(frames[:1], target, pictures[0], source, quilt(target, source, hole, slides))
         return (torch.cat([left, frames[1:]]),)
 
 

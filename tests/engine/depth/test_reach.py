@@ -46,3 +46,10 @@ def test_what_enters_is_found_at_once_and_the_range_shrinks_after_it(engine, sea
     assert searched[1:4] == [32, 16, 32] and searched[-1] == 16
     found, found_alone = (np.mean(np.abs(map_[masks[0]] - disparity) < 2) for map_ in (results[2].disparity, alone))
     assert found > found_alone - 0.05
+
+
+def test_so_is_a_thing_of_the_walls_own_grey_with_a_faint_texture(engine):
+    wall = np.uint8(backdrop(1, LARGE) / 20 + 114)
+    frames, masks = Thing(400, 240, 90, (50, 60), grain=3, colour=(120,) * 3).over(wall)
+    result = [engine.process(*pair) for pair in (wall, wall, frames)][-1]
+    assert np.median(result.disparity[masks[0]]) == pytest.approx(90, abs=2)
