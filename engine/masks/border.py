@@ -15,6 +15,7 @@ from engine.masks.transfer import Transfer
 from export.format.vocabulary import NEAREST_SHARE
 
 _PIXELS = 70_000  # of the wide view, at most
+_SLIVER = 0.05  # of the rectified view, on its left and right: too little of a thing for both its eyes to be matched
 _WIDEST = 0.25  # of the rectified view, on each side; a fisheye's border has no end
 
 
@@ -38,7 +39,8 @@ class Border:
             "raw": as_grid(scale * (rectified - first), limit),
             "rectified": as_grid(np.stack([scale * (pixel_places(*size) - first)] * 2), limit),
         }
-        self._view = (scale * np.r_[-first[::-1], (size - first)[::-1]]).astype(np.float32)
+        inset = np.array([_SLIVER * size[0], 0])
+        self._view = (scale * np.r_[(inset - first)[::-1], (size - inset - first)[::-1]]).astype(np.float32)
         nearest = NEAREST_SHARE * scale * size[0]
         self._search = Search(self._shape, 0, nearest)
         key = None if key_disparity is None else scale * key_disparity

@@ -32,7 +32,7 @@ class Selection:
         self._transfer, self._key_disparity, self._left_only, self._state = transfer, key_disparity, left_only, state
 
     def in_both_eyes(self, ops: Ops, frames: Tensor, depth: Depth, tracked: Tensor) -> Tensor:
-        return self._transfer(ops, frames, depth, tracked, ops.constant(TO_RIGHT))
+        return ops.run("widen", masks=self._transfer(ops, frames, depth, tracked, ops.constant(TO_RIGHT)))["widened"]
 
     def select(self, ops: Ops, frames: Tensor, depth: Depth, masks: Tensor, tracked: Tensor | None) -> Masks:
         """`masks` are the caller's, and `tracked` the followed objects' in the left eye. Both are overwritten."""

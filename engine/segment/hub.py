@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import torch
 import transformers
-from huggingface_hub import HfApi, snapshot_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from torch import Tensor
 
 from engine.errors import BackendError
@@ -32,10 +32,9 @@ def folder_of(name: str | Path) -> Path:
         cached = [try_to_load_from_cache(name, file) for file in _NEEDED]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        files = HfApi().model_info(name, files_metadata=True).siblings or ()
-        size = sum(file.size or 0 for file in files if file.rfilename in _NEEDED)
+        size = get_hf_file_metadata(hf_hub_url(name, _NEEDED[-1])).size or 0
         log.warning("Downloading %s from the Hugging Face hub, once: %.0f MB", name, size / 1e6)
-        return Path(snapshot_download(name, allow_patterns=_NEEDED))
+        return Path([hf_hub_download(name, file) for file in _NEEDED][-1]).parent
     except Exception as error:  # the hub's client, and the HTTP library under it, have many classes
         cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
         advice = "check the name and the network, or give a folder that holds it"

@@ -9,7 +9,7 @@ from export.parts import pixel_formats, resizing, shadows, warping
 from export.parts.base import Part
 from export.parts.depth import matching, near, supplied
 from export.parts.inpaint import network, synthesis, underpainting
-from export.parts.masks import aim, following, key, outline, seek, selection, transfer
+from export.parts.masks import aim, following, key, learn, outline, seek, selection, transfer
 from export.parts.motion.part import Motion
 from export.parts.papers import dispnet, self_guided, stereo_net
 from export.parts.restore import completion, reprojection, sampling
@@ -67,6 +67,7 @@ PARTS: dict[str, type[Part]] = {
     "aim": aim.Aim,
     **following.PARTS,
     **shadows.PARTS,
+    "learn": learn.Learn,
     **self_guided.PARTS,
     **dispnet.PARTS,
     **stereo_net.PARTS,

@@ -9,21 +9,17 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from train.data.disguise import Disguise, sampled
 from train.data.guesses import bounds, random_guess
 from train.data.scenes import Pair
 from train.data.subjects import Eye, eyes_of, things_in
-from train.data.textures import Floats, random_texture, smooth_noise
+from train.data.textures import Floats, smooth_noise
 from train.models.cues import CROP, POINT_WINDOW, window_size
 
 _SQUARE = CROP, CROP
-_PAINTED_SHARE, _FLAT_SHARE = 0.4, 0.1
+_ASTRAY_SHARE = 0.4  # of the guesses with mistakes are tried on bare ground, which few find
 _CUT = 1.6  # a pair is the middle of a frame that is so many times as wide
 _PLACES = np.stack(np.meshgrid(*[(np.arange(CROP, dtype=np.float32) + 0.5) / CROP - 0.5] * 2), -1)
-
-
-def _at(image: Floats, places: Floats, border: float = 0, nearest: bool = False) -> Floats:
-    mode = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
-    return np.asarray(cv2.remap(image, places - 0.5, None, mode, borderValue=border), np.float32)
 
 
 def _affine(places: NDArray[Any], matrix: NDArray[Any], offset: NDArray[Any]) -> Floats:
@@ -44,25 +40,19 @@ def _in_front(eye: Eye, mask: Floats) -> Floats:
     return ((eye.numbers > 0) & (eye.truth > nearest)) * (1 - mask)
 
 
-def _paint(rng: Generator, photos: Sequence[NDArray[np.uint8]]) -> list[tuple[Floats, Floats]]:
-    """A texture and its cover for the thing, and for the rest. Real things have windows, clothes and highlights."""
-    coats = []
-    for _ in range(2):
-        texture, cover = np.zeros((*_SQUARE, 3), np.float32), np.zeros(_SQUARE, np.float32)
-        if rng.random() < _PAINTED_SHARE:
-            texture = random_texture(rng, _SQUARE, photos)
-            patches = np.clip(8 * (smooth_noise(rng, _SQUARE, rng.uniform(20, 70)) + rng.uniform(-0.7, 2)), 0, 1)
-            cover = patches * rng.uniform(0.3, 0.9)
-        coats.append((texture, cover))
-    return coats
+def _window(rng: Generator, corners: Floats) -> tuple[Floats, Floats]:
+    """The middle and the size of one around a thing with these corners."""
+    size = window_size(torch.tensor(corners[1] - corners[0])).numpy()
+    return corners.mean(0) + size * rng.normal(0, 0.025, 2), size * np.exp(rng.normal(0.02, 0.07, 2))
 
 
-def _camera(rng: Generator, colours: list[Floats]) -> list[Floats]:
-    saturation = 0.0 if rng.random() < 0.08 else rng.uniform(0.7, 1.6)
-    mix = (saturation * np.eye(3)[rng.permutation(3)] + (1 - saturation) / 3) * rng.uniform(0.8, 1.4)
-    offset = rng.uniform(-30, 15)
-    shown = (cv2.transform(view, mix * rng.normal(1, 0.025) * rng.normal(1, 0.008, (3, 1))) for view in colours)
-    return [np.clip(view + offset, 0, 255) for view in shown]
+def _astray(rng: Generator, eye: Eye, guess: Floats, size: Floats) -> NDArray[np.float64] | None:
+    """A shift that puts the `guess` on no thing at all, as when its object has left it behind."""
+    shift = size * rng.uniform((-1, 0), (1, 0.8))
+    under = sampled(
+        eye.numbers, (np.argwhere(guess > 0.5)[None, ::50, ::-1] + shift).astype(np.float32), 1, nearest=True
+    )
+    return shift if np.mean(under > 0) < 0.1 else None
 
 
 def example(
@@ -83,43 +73,31 @@ def example(
     if start.point:
         corners = np.array([start.point] * 2)
 
-    def window(corners: Floats) -> tuple[Floats, Floats]:
-        size = window_size(torch.tensor(corners[1] - corners[0])).numpy()
-        return corners.mean(0) + size * rng.normal(0, 0.025, 2), size * np.exp(rng.normal(0.02, 0.07, 2))
-
-    (centre, size), (next_centre, next_size) = window(corners), window(bounds(masks[0]))
+    (centre, size), (next_centre, next_size) = _window(rng, corners), _window(rng, bounds(masks[0]))
     if start.point:
         size = np.full(2, POINT_WINDOW * width * rng.uniform(0.6, 1.4))
     turn = cv2.getRotationMatrix2D((0, 0), 0 if start.box else rng.normal(0, 5), 1)[:, :2] * (rng.choice([-1, 1]), 1)
-    shift = -order * float(np.median(eyes[0].truth[masks[0] > 0])), 0
     first, second = (_affine(_PLACES, turn * s, c) for c, s in ((centre, size), (next_centre, next_size)))
     inverse = np.linalg.inv(turn * size)
     back = _affine(_moved(rng, second), inverse, -inverse @ centre)  # where the first crop has the second's pixels
+    level = float(np.median(eyes[0].truth[masks[0] > 0]))
+    shifts = np.array([[0, 0], [-order * level, 0]])
+    may_stray = not (start.box or start.point or start.sure) and rng.random() < _ASTRAY_SHARE
+    if may_stray and (astray := _astray(rng, eyes[0], start.guess, size)) is not None:
+        shifts, masks, fronts = shifts + astray, [0 * masks[0]] * 2, [0 * masks[0]] * 2
     if other:
         eyes[1], masks[1], fronts[1] = eyes_of(other)[0], 0 * masks[1], 0 * masks[1]
 
-    coats, colours, maps = _paint(rng, photos), [], []
-    flat, depth_scale = rng.random() < _FLAT_SHARE, np.exp(rng.normal(0, 0.3))
-    level, swell, bleed = abs(shift[0]), smooth_noise(rng, _SQUARE, 50), rng.uniform(-0.5, 2)
-    for eye, mask, front, places, origin in zip(
-        eyes, masks, fronts, (first, _affine(second, np.eye(2), np.array(shift))), (first, second), strict=True
-    ):
-        view, shown, own = (
-            _at(eye.colours, places),
-            _at(mask, places),
-            _affine(origin, 0.7 * CROP * inverse, CROP * (0.5 - 0.7 * inverse @ centre)).clip(1, CROP - 1),
-        )
-        for (texture, cover), where in zip(coats, (shown, 1 - shown), strict=True):
-            if cover.any():
-                weight = _at(cover, own) * where
-                view = np.asarray(cv2.blendLinear(_at(texture, own), view, weight, 1 - weight), np.float32)
-        matched, confidence = _at(eye.matched, places, nearest=True), _at(eye.confidence, places, -1, nearest=True)
-        if flat:  # as on a plain ground, which takes the thing's depth
-            matched = np.maximum(matched, level * (1 + 0.04 * _at(swell, own)) * (_at(swell.T.copy(), own) < bleed))
-        colours.append(view)
-        maps.append([depth_scale * matched, confidence, shown, _at(front, places)])
+    disguise, colours, maps = Disguise(rng, _SQUARE, photos), [], []
+    for eye, mask, front, window, shift in zip(eyes, masks, fronts, (first, second), shifts, strict=True):
+        places = _affine(window, np.eye(2), shift)
+        on_disguise = _affine(window, 0.7 * CROP * inverse, CROP * (0.5 - 0.7 * inverse @ centre)).clip(1, CROP - 1)
+        shown, confidence = sampled(mask, places), sampled(eye.confidence, places, -1, nearest=True)
+        matched = disguise.disparity(sampled(eye.matched, places, nearest=True), level, on_disguise)
+        colours.append(disguise.colours(sampled(eye.colours, places), shown, on_disguise))
+        maps.append([matched, confidence, shown, sampled(front, places)])
     hint = np.sort((corners - centre) @ inverse.T, axis=0)
     kind = [bool(start.box), bool(start.point), start.sure, size.mean() / width * np.exp(rng.normal(0, 0.3))]
-    guess = _at(start.guess, _moved(rng, first))
-    arrays = np.transpose(_camera(rng, colours), (0, 3, 1, 2)), maps, guess[None], kind, hint, 2 * back
+    guess = sampled(start.guess, _moved(rng, first))
+    arrays = np.transpose(colours, (0, 3, 1, 2)), maps, guess[None], kind, hint, 2 * back
     return tuple(np.ascontiguousarray(array, np.float32) for array in arrays)

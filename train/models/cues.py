@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from train.models.imaging import dilate
 
 CROP, CUES, BINS = 128, 16, 16  # px of the window's crop; channels; bins of each colour channel
+GUESS = 12  # the channel that is 1 where the object is expected, and -1 where it is not
 POINT_WINDOW = 0.35  # of the frame's width: where a point's object is first sought
 _STEP = 4  # px between the samples from which a palette and the object's disparity are found
 _BLEND = 1.4  # bins over which a sample counts
@@ -75,7 +76,8 @@ def palette(crop: Crop, shown: Tensor, whole: Tensor) -> Tensor:
     distances = (_bins(_sparse(crop.colours)).flatten(2)[:, :, None] - centres[:, None]) / _BLEND
     first, second, third = (1 - distances.abs()).relu().unbind(1)
     rows = (weights[:, :, None] * first[:, None]).flatten(1, 2)
-    return (rows @ (second[:, :, None] * third[:, None]).flatten(1, 2).transpose(1, 2)).reshape(-1, 2, BINS**3)
+    hues = (second[:, :, None] * third[:, None]).flatten(1, 2)
+    return (hues @ rows.transpose(1, 2)).transpose(1, 2).reshape(-1, 2, BINS**3)
 
 
 def object_disparity(crop: Crop, shown: Tensor, last: Tensor | None = None) -> Tensor:

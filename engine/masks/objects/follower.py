@@ -22,7 +22,7 @@ Point: TypeAlias = tuple[float, float]
 _POINT_SHARE = 0.26  # of the frame's width: the size at which a point's object is first sought
 _BOX_PASSES, _POINT_PASSES = 2, 5  # of the network; each starts from the last one's mask, and the window follows that
 _SLACK = np.ones((7, 7), np.uint8)  # by which a box may be too tight, in the crop
-_CONVINCING = 0.08  # of a box must be found to be the object, or all of it is taken
+_CONVINCING, _PLAIN = 0.08, 3.0  # of a box must be found; grey levels of deviation
 
 
 class Found(NamedTuple):
@@ -45,9 +45,12 @@ class Follower:
         return parts.draw(self._ops, view, target, target.whole)
 
     def from_box(self, view: View, box: Box) -> Found:
-        found = self._prompted(view, box, box, _BOX_PASSES)
+        """All of the box, if it holds one colour or nothing is found in it."""
         boxed = box_mask(box, view.disparity.shape)
-        return found if cv2.countNonZero(found.mask) > _CONVINCING * boxed.sum() else self.from_mask(view, boxed)
+        if boxed.any() and cv2.meanStdDev(view.picture, mask=boxed)[1].max() < _PLAIN:
+            return self.from_mask(view, boxed)
+        found = self._prompted(view, box, box, _BOX_PASSES)
+        return found if cv2.countNonZero(found.mask) >= _CONVINCING * boxed.sum() else self.from_mask(view, boxed)
 
     def from_point(self, view: View, point: Point) -> Found:
         side = _POINT_SHARE * view.disparity.shape[1]
@@ -62,10 +65,10 @@ class Follower:
         seed = _seed(box, whole)
         seed.track[at.SURE] = 1
         aimed, crop = parts.aim(self._ops, view, seed)
-        target, shown = parts.learn(self._ops, aimed, crop, np.stack([aimed.whole, np.zeros_like(aimed.whole)]))
+        target = parts.learn(self._ops, aimed, crop, np.stack([aimed.whole, np.zeros_like(aimed.whole)]))[0]
         if last is not None:
             target.track[at.MOTION] = last.track[at.MOTION]
-        return Found(target, mask | parts.draw(self._ops, view, target, shown))
+        return Found(target, mask)
 
     def _prompted(self, view: View, prompt: Box, start: Box, passes: int) -> Found:
         """`prompt` is a box, or a point if it has no size. The first window is that of an object that fills `start`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from engine.masks.objects.things import Pick, Thing
 from engine.result import Fields
 from engine.segment import Advisers
 
-PERIOD = 5  # frames of a file from one correction to the next
+_PERIOD = 5  # frames of a file from one correction to the next
 _LIVE_PERIOD = 15  # the least between a live stream's corrections, unless it also looks out for newcomers
 
 
@@ -71,7 +71,7 @@ class Objects:
         """For the next frame, in which `picks` apply. It is previewed only if the host has to see it."""
         self._take_answers()
         self._since_review += 1
-        corrects = self.is_advised and bool(self.roster.followed) and not live and self._since_review >= PERIOD
+        corrects = self.is_advised and bool(self.roster.followed) and not live and self._since_review >= _PERIOD
         if picks or corrects or (self.advisers.names and not live):
             return self._step_in(picks, preview(), live, corrects)
         shares_view = live and self.is_advised
@@ -97,9 +97,8 @@ class Objects:
         if not live and (corrects or self.advisers.names):
             sightings = review.revise(sightings, corrects)
         sightings += [review.pick(pick, with_segmenter=not live) for pick in picks]
-        for pick in picks if live and self.advisers.can_outline else ():
-            if pick.outlined:
-                self._send(partial(lambda pick: [review.pick(pick, with_segmenter=True)[0]], pick), [pick.number])
+        if live and self.advisers.can_outline and (later := [pick for pick in picks if pick.outlined]):
+            self._send(lambda: [review.pick(pick, with_segmenter=True)[0] for pick in later], [p.number for p in later])
         things, known = [thing for thing, _ in sightings], {self.requests.tracked, *(t.number for t in before)}
         self.roster.seat([*things, *(thing for thing in before if thing.report.state == "lost")], set())
         self._since_review = 0 if corrects or not before else self._since_review

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.frame import Box
 from engine.masks.objects.follower import Follower, Found, Mask, box_mask
@@ -19,7 +20,9 @@ Sighting: TypeAlias = tuple[Thing, Mask]
 _SLACK = 0.04  # of its size: how far beyond the follower's box an object is sought
 _AGREED = 0.5  # overlap, under which an outline is taken for another thing's
 _IN_THE_CLEAR = 0.85  # of an object must be seen for a correction, which would else forget the rest
-_SAME_BOX, _COVERED_BOX = 0.4, 0.8  # overlaps of a detection with a followed object
+_SAME_BOX, _CLOSE_BOX = 0.3, 0.7  # overlaps of a detection with a followed object
+_UNCOVERED = 0.02  # of a detection may lie outside the box of its object, before that is outlined anew
+_SPECK_PX = 20  # a smaller box is taken whole
 _PATIENCE = 10  # looks of the detector, after which what it no longer finds is let go
 
 
@@ -27,8 +30,9 @@ def _overlap(first: Mask, second: Mask) -> float:
     return cv2.countNonZero(first & second) / max(cv2.countNonZero(first | second), 1)
 
 
-def _boxed(mask: Mask) -> Mask:
-    return box_mask(cv2.boundingRect(mask), mask.shape)
+def _patience(thing: Thing) -> int:
+    """Little for a speck, which the follower soon mistakes for what is around it."""
+    return _PATIENCE if (box := thing.report.box) and min(box[2:]) > _SPECK_PX else 1
 
 
 class Review:
@@ -46,29 +50,29 @@ class Review:
 
     def revise(self, sightings: Sequence[Sighting], corrects: bool) -> list[Sighting]:
         """With what the detector finds. Only if it `corrects` are outlines drawn anew with no special cause."""
-        detections, revised = self._advisers.detect(self._view.picture), []
-        boxes = [box_mask(detection.box, self._view.disparity.shape) for detection in detections]
-        unclaimed = set(range(len(detections)))
+        shape, revised = self._view.disparity.shape, []
+        unclaimed = {
+            detection: box_mask(detection.box, shape) for detection in self._advisers.detect(self._view.picture)
+        }
         for thing, mask in sightings:
-            boxed = _boxed(mask)
-            overlap, index = max(((_overlap(boxed, boxes[i]), i) for i in unclaimed), default=(0.0, 0))
-            if overlap > _SAME_BOX:
-                unclaimed.remove(index)
-                thing = replace(thing, unconfirmed=0)
-                if corrects or overlap < _COVERED_BOX:
-                    thing, mask = _adopt(thing, mask, self._outlined(detections[index].box, thing))
-            elif thing.name and thing.unconfirmed >= _PATIENCE:
+            if thing.name is None:
+                revised.append(self._corrected(thing, mask) if corrects and thing.outlined else (thing, mask))
                 continue
-            elif thing.name:
-                thing = replace(thing, unconfirmed=thing.unconfirmed + 1)
-            elif corrects and thing.outlined:
-                thing, mask = self._corrected(thing, mask)
-            revised.append((thing, mask))
-        for index in sorted(unclaimed):
-            name, box = detections[index]
-            if boxes[index].any():
-                target, mask = self._outlined(box) or self._follower.from_box(self._view, box)
-                revised.append((Thing(self._numbers(), target, True, name), mask))
+            boxed = box_mask(cv2.boundingRect(mask), shape)
+            overlap, detection = max(
+                ((_overlap(boxed, area), each) for each, area in unclaimed.items()), default=(0, None)
+            )
+            if detection and overlap > _SAME_BOX:
+                area, thing = unclaimed.pop(detection), replace(thing, unconfirmed=0)
+                is_off = overlap < _CLOSE_BOX or area[boxed == 0].sum() > _UNCOVERED * area.sum()
+                revised.append(
+                    _adopt(thing, mask, self._outlined(detection.box, thing) if corrects or is_off else None)
+                )
+            elif thing.unconfirmed < _patience(thing):
+                revised.append((replace(thing, unconfirmed=thing.unconfirmed + 1), mask))
+        for name, box in (detection for detection, area in unclaimed.items() if area.any()):
+            target, mask = self._outlined(box) or self._follower.from_box(self._view, box)
+            revised.append((Thing(self._numbers(), target, True, name), mask))
         return revised
 
     def _corrected(self, thing: Thing, mask: Mask) -> Sighting:
@@ -80,7 +84,10 @@ class Review:
         return _adopt(thing, mask, found if found and _overlap(found.mask, mask) > _AGREED else None)
 
     def _outlined(self, box: Box, thing: Thing | None = None) -> Found | None:
-        mask = self._advisers.outline(self._view.picture, box)
+        if 0 < max(box[2:]) < _SPECK_PX:
+            mask: NDArray[np.bool_] | None = box_mask(box, self._view.disparity.shape) > 0
+        else:
+            mask = self._advisers.outline(self._view.picture, box)
         if mask is None or not mask.any():
             return None
         return self._follower.from_mask(self._view, mask.view(np.uint8), thing.target if thing else None)

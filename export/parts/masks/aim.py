@@ -17,6 +17,7 @@ _UNSURE = 0.15  # share of the object that is taken to match by chance, beside w
 _COVER = 0.5  # what it costs to hide or to show all of the object, against where it is expected
 _STRAY = 0.3  # what a match loses at the end of the reach
 _DRAG, _VELOCITY_RATE = 0.95, 0.6
+_CONVINCING = 0.5  # of the mismatch by chance
 _SHARPNESS = 20.0
 _DARK, _CLIPPED = 4, 245  # grey levels, beyond which a ratio says nothing
 _FORGETTING = 0.03  # of the exposure's correction, in a frame: slowly enough for the palette to follow
@@ -37,20 +38,22 @@ def _correlate(image: Tensor, kernel: Tensor) -> Tensor:
     """Each shift's sum of products, over all channels. As a convolution it would take ten times as long."""
     shifts, cells = (torch.arange(size, device=image.device) for size in (2 * _REACH + 1, _CELLS))
     places = (shifts[:, None] + cells).flatten()
-    rows = image.permute(1, 2, 0).index_select(1, places).reshape(-1, _CELLS * len(image))
-    products = (kernel.permute(1, 2, 0).flatten(1) @ rows.T).reshape(-1, len(shifts))
-    return (
-        products.index_select(0, places + (cells * image.shape[1]).repeat(len(shifts)))
-        .unflatten(0, (-1, _CELLS))
-        .sum(1)
-    )
+    columns = image.permute(2, 0, 1).index_select(0, places).reshape(len(shifts), -1, image.shape[1])
+    products = (kernel.permute(1, 2, 0).flatten(1) @ columns).flatten(1)  # of each row of one with each of the other
+    diagonals = places + (cells * image.shape[1]).repeat(len(shifts))
+    return products.gather(1, diagonals.expand(len(shifts), -1)).unflatten(1, (-1, _CELLS)).sum(2).T
 
 
-def _shift(search: Tensor, template: Tensor, weights: Tensor, level: Tensor) -> Tensor:
+def _shift(search: Tensor, template: Tensor, weights: Tensor, track: Tensor) -> Tensor:
     """(2,): the cells across and down by which the `template` has moved. Only what is not hidden is compared."""
+    level = track[at.LEVEL]
     scale = 1 / torch.cat([level.new_full((3,), 3**0.5 * _MISMATCH), _DEPTH_MISMATCH * level.abs() + _CLEARANCE_PX])
-    seen = ((search[4:] >= 0) & (search[3:4] < level + _CLEARANCE * level.abs() + _CLEARANCE_PX)).float()
-    image, known = (maps * scale[:, None, None] for maps in (search[:4], template))
+    limit = level + _CLEARANCE * level.abs() + _CLEARANCE_PX
+    seen = ((search[4:] >= 0) & (search[3:4] < limit)).float()
+    # What is off its depth may be a hand or background that the mask has taken, and that moves in its own way.
+    weights = weights * (template[3:] < limit) * torch.where(template[3:] < 2 * level - limit, 0.02, 1.0)
+    least = torch.cat([level.new_zeros(3), 2 * level - limit])[:, None, None]  # so a wrong match costs a bounded sum
+    image, known = (torch.maximum(maps, least) * scale[:, None, None] for maps in (search[:4], template))
     # The sum of weights * seen * (image - known)^2, multiplied out into correlations.
     weights = weights / (weights.sum() + 1e-3)
     moving = seen * torch.cat([image.square().sum(0, keepdim=True), -2 * image, torch.ones_like(seen)])
@@ -61,9 +64,23 @@ def _shift(search: Tensor, template: Tensor, weights: Tensor, level: Tensor) -> 
     steps = torch.arange(-_REACH, _REACH + 1, device=level.device).float()
     score = -(cost * template.abs().max().sign() + _STRAY / _REACH**2 * (steps[:, None] ** 2 + steps**2)).flatten()
     places = torch.stack([steps.repeat(len(steps)), steps[:, None].expand(-1, len(steps)).flatten()])
-    best = places.index_select(1, score.argmax(0, keepdim=True))
+    best = places.index_select(1, score[None].argmax(1))
     say = (_SHARPNESS * (score - score.max())).clamp(min=-20).exp() * ((places - best).abs().amax(0) < 1.5)
-    return (places * say).sum(1) / say.sum()
+    is_in_view = torch.minimum(track[at.SEEN], share[_REACH, _REACH]) > 0.5  # or it coasts, short of a good match
+    return (places * say).sum(1) / say.sum() * (is_in_view | (-score.max() < _CONVINCING * chance))
+
+
+def _mended(crop: Tensor, guess: Tensor, template: Tensor, level: Tensor) -> Tensor:
+    """`crop`, with the object's last disparity if the matcher has all at once put it in the background.
+
+    Its colours must be as they were, or else it has gone.
+    """
+    cells, known = F.avg_pool2d(torch.cat([crop[:4], guess[None]]), CROP // _CELLS).split(4)
+    far, weights = level - _CLEARANCE * level.abs() - _CLEARANCE_PX, known / (known.sum() + 1e-3)
+    now, before = ((weights * (maps[3:] < far)).sum() for maps in (cells, template))
+    is_alike = (weights * (cells[:3] - template[:3]).abs()).sum() < 1.5 * _MISMATCH
+    is_missed = (now > 0.7) & (before < 0.4) & is_alike & (guess > 0.5) & (crop[4] >= 0)
+    return torch.cat([crop[:3], torch.where(is_missed, level, crop[3])[None], crop[4:]])
 
 
 class Aim(FollowerPart):
@@ -95,7 +112,7 @@ class Aim(FollowerPart):
         size = size.clamp(min=1) * zoom.exp()
         cells = _CELLS + 2 * _REACH
         search = levelled * cut(*view, torch.cat([centre + velocity, size * cells / _CELLS]), cells)
-        shift = size / _CELLS * _shift(search, template, F.avg_pool2d(whole[None], CROP // _CELLS), track[at.LEVEL])
+        shift = size / _CELLS * _shift(search, template, F.avg_pool2d(whole[None], CROP // _CELLS), track)
         last = torch.cat([centre + velocity + shift, size])
         middle, extent = last[:2] + zoom.exp() * ((low + high) / 2 - centre), zoom.exp() * (high - low)
         window = torch.cat([middle, window_size(extent)])
@@ -103,4 +120,5 @@ class Aim(FollowerPart):
         motion = torch.cat([_DRAG * velocity + _VELOCITY_RATE * track[at.SEEN] * shift, zoom])
         aimed = torch.cat([window, box, motion, track[at.LEVEL], gain, track[at.SURE.start :]])
         guess, template = (resample(maps, last, window, maps.shape[-2:]) for maps in (whole, template))
-        return levelled * cut(*view, window, CROP), aimed, guess, template, thumbnail
+        crop = _mended(levelled * cut(*view, window, CROP), guess, template, track[at.LEVEL])
+        return crop, aimed, guess, template, thumbnail

@@ -11,13 +11,18 @@ from export.examples import Arrays, example_inputs
 from export.format import track as at
 from export.format.spec import Port
 from export.parts.base import FRAMES, MAPS, MASKS, Part
-from train.models.cues import CROP
+from train.models.cues import CROP, Crop
 from train.models.imaging import as_number
 
 PLANE = Port("float32", ("height", "width"))
 VIEW = {"picture": Port("uint8", ("height", "width", 3)), "disparity": PLANE, "confidence": PLANE}
 KEPT = {name: Port("float32", shape) for name, shape in at.SHAPES.items()}
 CROPPED, BELIEF = (Port("float32", (channels, CROP, CROP)) for channels in (5, 2))
+
+
+def as_crop(crop: Tensor) -> Crop:
+    """From what `cut` gives."""
+    return Crop(*crop[None].split([3, 1, 1], 1))
 
 
 def whole_frame(plane: Tensor) -> Tensor:

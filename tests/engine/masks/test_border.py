@@ -24,6 +24,16 @@ def scene():
     ), places
 
 
+def test_a_followed_object_goes_from_the_borders_too(scene):
+    frames, masks = Thing(40, 240, 90, (70, 50)).over(*scene)
+    with StereoEngine(device="cpu", rig=RIG, geometry="camera", check_frames=False) as engine:
+        engine.track(cv2.boundingRect(masks[0].view(np.uint8)))
+        for _ in range(2):
+            result = engine.process(*frames)
+            assert masks.sum((1, 2)).min() > 1000 and shown(result, masks) < 0.02
+            assert (views(result) != frames).any(3).mean() < 0.08
+
+
 @pytest.mark.parametrize("key", [None, 0.6], ids=["mask", "key"])
 def test_a_thing_outside_the_rectified_view_goes_from_both_eyes(scene, key):
     with StereoEngine(device="cpu", rig=RIG, geometry="camera", remove_nearer_than=key, check_frames=False) as engine:

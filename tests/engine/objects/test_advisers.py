@@ -67,6 +67,29 @@ def test_the_segmenter_outlines_a_pick_and_corrects_every_fifth_frame():
     assert np.abs(np.subtract(boxes[2], box_of(SHOTS[10][1][0]))).max() < 15
 
 
+def test_a_live_pick_goes_at_once_and_gets_its_outline_later():
+    late, taken = Event(), Semaphore()
+    frames, (thing, satellite) = shot((120, 120), (170, 150))
+
+    def camera():
+        for _ in range(40):
+            taken.acquire(timeout=30)
+            yield frames
+
+    with open_engine(segmenter=lambda *_: late.wait(30) and thing[0] | satellite[0]) as engine:
+        engine.add(box_of(thing & ~satellite))
+        for result in engine.stream(camera(), live=True):
+            assert shown(result, thing & ~satellite) < 0.01
+            if result.index == 0:
+                assert shown(result, satellite) > 0.5
+                late.set()
+            elif shown(result, satellite) < 0.01:
+                return taken.release(40)
+            time.sleep(0.2)
+            taken.release()
+    pytest.fail("the outline never arrived")
+
+
 def test_a_segmenter_is_given_rgb_and_must_give_a_mask():
     pictures = []
     with open_engine(segmenter=lambda picture, _: pictures.append(picture) or picture[..., 0] / 255) as engine:

@@ -43,7 +43,7 @@ def test_with_no_network_a_chosen_model_is_an_error_and_the_default_a_notice(mon
         raise ConnectionError("no route")
 
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(hub.HfApi, "model_info", offline)
+    monkeypatch.setattr(hub, "get_hf_file_metadata", offline)
     for options in {"segmenter": advisers.SEGMENTER}, {"remove": "car"}:
         with pytest.raises(BackendError, match=r"cannot download facebook/.*no route.*give a folder"):
             StereoEngine(device="cpu", **options)
