@@ -65,7 +65,7 @@ class Sam:
 def _without_specks(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
     labels, pieces = cv2.connectedComponentsWithStats(mask.view(np.uint8))[1:3]
     areas = pieces[:, cv2.CC_STAT_AREA]
-    return mask & (areas[labels] >= share * areas[1:].max(initial=0))
+    return mask & (areas.take(labels.astype(np.intp)) >= share * areas[1:].max(initial=0))
 
 
 def _choose(odds: NDArray[np.float32], scores: NDArray[np.float32], is_box: bool) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.frame import Box
-from engine.masks.objects.follower import Follower, Found, Mask, box_mask
+from engine.masks.objects.follower import Follower, Found, Mask, Point, box_mask
 from engine.masks.objects.target import View
 from engine.masks.objects.things import Pick, Thing
 from engine.segment import Advisers
@@ -22,12 +22,18 @@ _AGREED = 0.5  # overlap, under which an outline is taken for another thing's
 _IN_THE_CLEAR = 0.85  # of an object must be seen for a correction, which would else forget the rest
 _SAME_BOX, _CLOSE_BOX = 0.3, 0.7  # overlaps of a detection with a followed object
 _UNCOVERED = 0.02  # of a detection may lie outside the box of its object, before that is outlined anew
+_DEEPEST, _MOSTLY = 0.3, 0.7  # one thing spans this share of its disparity, for this share of its mask
 _SPECK_PX = 20  # a smaller box is taken whole
 _PATIENCE = 10  # looks of the detector, after which what it no longer finds is let go
 
 
 def _overlap(first: Mask, second: Mask) -> float:
     return cv2.countNonZero(first & second) / max(cv2.countNonZero(first | second), 1)
+
+
+def _around(mask: Mask) -> Box:
+    x, y, width, height = cv2.boundingRect(mask)
+    return x - _SLACK * width, y - _SLACK * height, (1 + 2 * _SLACK) * width, (1 + 2 * _SLACK) * height
 
 
 def _patience(thing: Thing) -> int:
@@ -42,11 +48,25 @@ class Review:
         self._follower, self._advisers, self._view, self._numbers = follower, advisers, view, numbers
 
     def pick(self, pick: Pick, with_segmenter: bool) -> Sighting:
-        found = self._outlined(pick.box) if with_segmenter and pick.outlined else None
-        if found is None and pick.box[2]:
-            found = self._follower.from_box(self._view, pick.box)
-        target, mask = found or self._follower.from_point(self._view, pick.box[:2])
-        return Thing(pick.number, target, pick.outlined), mask
+        is_outlined, point = with_segmenter and pick.outlined, None if pick.box[2] else pick.box[:2]
+        found = self._outlined(pick.box) if is_outlined else None
+        if (
+            found and point and not self._is_one_thing(found.mask, point)
+        ):  # the follower, which sees depth, knows better
+            rough = self._follower.from_point(self._view, point)
+            found = (self._outlined(_around(rough.mask)) or rough) if rough.mask.any() else found
+        if found is None:
+            found = (
+                self._follower.from_point(self._view, point) if point else self._follower.from_box(self._view, pick.box)
+            )
+        return Thing(pick.number, found.target, pick.outlined), found.mask
+
+    def _is_one_thing(self, mask: Mask, point: Point) -> bool:
+        """Whether most of `mask` is at about the depth of `point`."""
+        disparity = self._view.disparity
+        near = box_mask((point[0] - 4, point[1] - 4, 8, 8), disparity.shape)
+        level = cv2.mean(disparity, near)[0]
+        return bool(np.mean(np.abs(disparity[mask > 0] - level) < _DEEPEST * abs(level) + 1) > _MOSTLY)
 
     def revise(self, sightings: Sequence[Sighting], corrects: bool) -> list[Sighting]:
         """With what the detector finds. Only if it `corrects` are outlines drawn anew with no special cause."""
@@ -78,9 +98,7 @@ class Review:
     def _corrected(self, thing: Thing, mask: Mask) -> Sighting:
         if thing.target.track[at.SEEN] < _IN_THE_CLEAR or not mask.any():
             return thing, mask
-        x, y, width, height = cv2.boundingRect(mask)
-        box = x - _SLACK * width, y - _SLACK * height, (1 + 2 * _SLACK) * width, (1 + 2 * _SLACK) * height
-        found = self._outlined(box, thing)
+        found = self._outlined(_around(mask), thing)
         return _adopt(thing, mask, found if found and _overlap(found.mask, mask) > _AGREED else None)
 
     def _outlined(self, box: Box, thing: Thing | None = None) -> Found | None:

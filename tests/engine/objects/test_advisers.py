@@ -69,7 +69,7 @@ def test_the_segmenter_outlines_a_pick_and_corrects_every_fifth_frame():
 
 def test_a_live_pick_goes_at_once_and_gets_its_outline_later():
     late, taken = Event(), Semaphore()
-    frames, (thing, satellite) = shot((120, 120), (170, 150))
+    frames, (thing, satellite) = shot((120, 120), (200, 120))
 
     def camera():
         for _ in range(40):
@@ -77,9 +77,9 @@ def test_a_live_pick_goes_at_once_and_gets_its_outline_later():
             yield frames
 
     with open_engine(segmenter=lambda *_: late.wait(30) and thing[0] | satellite[0]) as engine:
-        engine.add(box_of(thing & ~satellite))
+        engine.add(box_of(thing))
         for result in engine.stream(camera(), live=True):
-            assert shown(result, thing & ~satellite) < 0.01
+            assert shown(result, thing) < 0.01
             if result.index == 0:
                 assert shown(result, satellite) > 0.5
                 late.set()

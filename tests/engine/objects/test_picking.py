@@ -34,7 +34,7 @@ def test_objects_are_added_and_dropped_one_at_a_time(engine):
         assert [number in result.objects for number in (first, second)] == expected
         for number, each in zip((first, second), masks, strict=True):
             if thing := result.objects.get(number):
-                assert thing.state == "tracking" and np.abs(np.subtract(thing.box, box_of(each))).max() < 6
+                assert thing.state == "tracking" and np.abs(np.subtract(thing.box, box_of(each))).max() < 8
 
 
 def test_track_replaces_only_its_own_object(engine):

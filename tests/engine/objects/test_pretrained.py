@@ -24,7 +24,7 @@ def test_sam_from_a_folder_outlines_a_point_and_corrects_the_follower():
     with StereoEngine(device="cpu", segmenter=lambda *prompt: masks.append(sam(*prompt)) or masks[-1]) as engine:
         engine.add(point=(100, 120))
         assert max(shown(engine.process(*frames), truth) for frames, (truth,) in shots) == 0
-    assert min(iou(mask, shots[time][1][0][0]) for mask, time in zip(masks, (0, 5), strict=True)) > 0.93
+    assert min(iou(mask, shots[time][1][0][0]) for mask, time in zip(masks[-2:], (0, 5), strict=True)) > 0.93
 
 
 def test_detr_knows_coco_and_finds_a_parked_car():
