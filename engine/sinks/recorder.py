@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import combinations
+from itertools import permutations
 from pathlib import Path
 
 import av
@@ -22,7 +22,7 @@ def check_outputs(outputs: Sequence[Output], inputs: Iterable[Path]) -> None:
         for output in outputs:
             if output.target.replaces(path):
                 raise InputError(f"the output {output.target} would overwrite the input {path}: choose another name")
-    for first, second in combinations(outputs, 2):
+    for first, second in permutations(outputs, 2):
         if first.target.replaces(second.target.path):
             raise InputError(f"two outputs are both {first.target}: choose another name for one")
 

@@ -1,12 +1,15 @@
 """Where an output goes. It is written under a `.partial` name, and takes its own only once it is whole."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from engine.sources import StereoSource
+
+log = logging.getLogger("stereofill")
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class FileTarget:
         return _same(self.path, other)
 
     def stage(self) -> Path:
-        partial = _unused(self.path.parent, self.path.stem, self.path.suffix)
+        partial = _unused(self.path.parent, f"{self.path.stem}.partial", self.path.suffix)
         partial.touch(exist_ok=False)
         return partial
 
@@ -49,8 +52,7 @@ class SequenceTarget:
 
     def name(self, count: int, own: str | None = None) -> str:
         """Of the frame that follows `count` others."""
-        middle = own if self.names else f"{(self.first or 0) + count:0{self.digits}}"
-        return f"{self.prefix}{middle}{self.suffix}"
+        return f"{self.prefix}{own}{self.suffix}" if self.names else self._numbered((self.first or 0) + count)
 
     def replaces(self, other: Path) -> bool:
         """Writing into a folder of frames changes it, whatever the names."""
@@ -58,28 +60,48 @@ class SequenceTarget:
         return _same(self.folder, other) or (_same(self.folder, other.parent) and self._is_frame(other.name))
 
     def stage(self) -> Path:
-        partial = _unused(self.folder, self.prefix.strip("_-.") or "frames", "")
+        partial = _unused(self.folder, f"{self._stem}.partial")
         partial.mkdir()
         return partial
 
     def publish(self, partial: Path) -> None:
-        """A whole numbered one also removes the tail of an earlier, longer one, which would pass for part of it."""
+        """What is left of an earlier numbered sequence would pass for part of this one, so it has to go."""
         frames = list(partial.iterdir())
+        if self.names:
+            self._set_aside(self.names)
         for frame in frames:
             frame.replace(self.folder / frame.name)
         partial.rmdir()
-        length = len(frames)
-        while self.first is None and not self.names and (stale := self.folder / self.name(length)).exists():
-            stale.unlink()
-            length += 1
+        if self.first is None and not self.names:
+            for frame in self._numbered_from(len(frames)):
+                frame.unlink()
+
+    def _set_aside(self, names: Callable[[], list[str]]) -> None:
+        """The numbered frames are kept, since nothing shows that they are an earlier run's and not the user's."""
+        numbered = self._numbered_from(0)
+        own = {self.name(0, name) for name in names()} if numbered else set()
+        if frames := [frame for frame in numbered if frame.name not in own]:
+            (aside := _unused(self.folder, f"{self._stem}.earlier")).mkdir()
+            for frame in frames:
+                frame.rename(aside / frame.name)
+            log.warning("%s and on were there before, and have been moved to %s", frames[0], aside)
+
+    @property
+    def _stem(self) -> str:
+        return self.prefix.strip("_-.") or "frames"
+
+    def _numbered(self, number: int) -> str:
+        return f"{self.prefix}{number:0{self.digits}}{self.suffix}"
+
+    def _numbered_from(self, first: int) -> list[Path]:
+        """The files that are there, up to the first gap."""
+        return list(takewhile(Path.exists, (self.folder / self._numbered(number) for number in count(first))))
 
     def _is_frame(self, name: str) -> bool:
         middle = name.removeprefix(self.prefix).removesuffix(self.suffix)
-        if name != f"{self.prefix}{middle}{self.suffix}":
-            return False
-        if self.names:
-            return middle in self.names()
-        return middle.isdecimal() and middle == f"{int(middle):0{self.digits}}"
+        if middle.isdecimal() and name == self._numbered(int(middle)):
+            return True
+        return bool(self.names and name == self.name(0, middle) and middle in self.names())
 
 
 Target = FileTarget | SequenceTarget
@@ -102,7 +124,7 @@ def _same(first: Path, second: Path) -> bool:
     return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()
 
 
-def _unused(folder: Path, stem: str, suffix: str) -> Path:
+def _unused(folder: Path, stem: str, suffix: str = "") -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    paths = (folder / f"{stem}.partial{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
     return next(path for path in paths if not path.exists())

@@ -100,3 +100,17 @@ def test_a_full_disk_leaves_the_frames_done_beside_the_earlier_output(tmp_path, 
         record(source, output)
     assert out.read_bytes() == b"earlier"
     assert 3 < playable_frames(tmp_path / f"out.partial{suffix}") < 100
+
+
+@pytest.mark.parametrize("stems", [("a", "b"), ("000001", "000002")])
+def test_named_frames_are_not_mixed_with_an_earlier_numbered_sequence_and_nothing_is_deleted(tmp_path, stems, caplog):
+    out, earlier, written = tmp_path / "out", {"000000.png", "000001.png", "000002.png"}, {f"{s}.png" for s in stems}
+    for name in (*earlier, "000007.png"):
+        save(out / name, eyes()[0])
+    for name in written:
+        save(tmp_path / "in" / name, packed(1)[0])
+    for _ in range(2):
+        source = open_files(tmp_path / "in")
+        record(source, views_output(out, source))
+    assert set(names(out)) == {*written, "000007.png", "frames.earlier"}
+    assert set(names(out / "frames.earlier")) == earlier - written and caplog.text.count("have been moved") == 1
