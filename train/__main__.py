@@ -24,7 +24,7 @@ from export.format.catalogue import MODELS
 from train.checkpoint import load_checkpoint
 from train.data.datasets import Corpus, load_corpus
 from train.data.scenes import Pair
-from train.held_out import compare, hold_out
+from train.held_out import FEWEST_PAIRS, compare, hold_out
 from train.loop import Run, Settings
 from train.models.depth import DepthNet
 from train.models.fine_depth import FineDepthNet
@@ -120,7 +120,7 @@ def _recipe(args: argparse.Namespace, corpus: Corpus) -> Recipe:
 def _train(args: argparse.Namespace, team: Team) -> None:
     torch.manual_seed(args.seed)
     corpus, held_out = _corpus(args), list[Pair]()
-    if issubclass(RECIPES[args.recipe], DepthRecipe):
+    if is_depth := issubclass(RECIPES[args.recipe], DepthRecipe):
         corpus, held_out = hold_out(corpus)
     recipe = _recipe(args, corpus)
     init = _shipped(recipe.architecture) if args.init == "shipped" else args.init and Path(args.init)
@@ -144,6 +144,8 @@ def _train(args: argparse.Namespace, team: Team) -> None:
         if held_out:
             checkpoints = init or _shipped(recipe.architecture), best
             print(compare(held_out, *(load_checkpoint(path, recipe.architecture) for path in checkpoints)))
+        elif is_depth and corpus.unlabelled:
+            print(f"Whether that helped on your unlabelled pairs was not measured: it takes {FEWEST_PAIRS} or more")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -16,7 +16,7 @@ from train.data.textures import Floats
 from train.models.layers import upsample_nearest
 from train.teacher import search_levels
 
-_FEWEST_PAIRS = 5  # that can spare one
+FEWEST_PAIRS = 5  # that can spare one
 _CONSISTENT_PX = 1.0
 _WINDOW = 7, 7
 _TEXTURED = 2.0**2  # the variance of grey levels, below which a window says nothing
@@ -25,7 +25,7 @@ _ALIKE = 0.5  # correlation
 
 def hold_out(corpus: Corpus) -> tuple[Corpus, list[Pair]]:
     """Takes the last unlabelled pairs, since neighbouring frames of a clip are nearly the same."""
-    if corpus.validation or len(corpus.unlabelled) < _FEWEST_PAIRS:
+    if len(corpus.unlabelled) < FEWEST_PAIRS:
         return corpus, []
     count = max(len(corpus.unlabelled) // ONE_IN, 1)
     return replace(corpus, unlabelled=corpus.unlabelled[:-count]), spread(corpus.unlabelled[-count:], MOST_SCORED)

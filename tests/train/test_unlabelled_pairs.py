@@ -12,8 +12,9 @@ from calibration import Rig
 from tests.engine.sources.samples import SHIFT, eyes
 from train import __main__ as command
 from train.checkpoint import save_checkpoint
+from train.data.datasets import Corpus
 from train.data.demo import demo_clip
-from train.held_out import unexplained
+from train.held_out import hold_out, unexplained
 from train.models.depth import DepthNet
 
 FAULTS = {
@@ -80,6 +81,15 @@ def test_the_last_pairs_are_held_out_and_scored_before_and_after(pair, train, tm
     assert train([pair] * 5, "--out", str(out)) == 4
     before, after = map(float, re.search(r"([\d.]+)% before, ([\d.]+)% after", capsys.readouterr().out).groups())
     assert before < 25 < after
+
+
+def test_labelled_pairs_to_validate_on_do_not_stand_in_for_the_users_own():
+    corpus, held_out = hold_out(Corpus(validation=["labelled"], unlabelled=list(range(20))))
+    assert (corpus.validation, corpus.unlabelled, held_out) == (["labelled"], list(range(18)), [18, 19])
+
+
+def test_too_few_pairs_to_hold_one_out_are_remarked_on(pair, train, capsys):
+    assert train([pair], "--no-check") == 1 and "not measured: it takes 5 or more" in capsys.readouterr().out
 
 
 def test_the_measure_finds_depth_that_is_wrong_but_consistent():
