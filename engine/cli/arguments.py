@@ -14,7 +14,7 @@ from engine.panorama import PROJECTIONS
 from engine.sinks.depth_outputs import CLOUD_CONFIDENCE
 from engine.sinks.views import VIEWS
 from engine.sources import LAYOUTS, Moment
-from engine.sources.bags import BAG_SUFFIXES, is_bag
+from engine.sources.bags import is_bag, is_bag_name
 from engine.sources.cameras import is_url
 
 _CAMERA_MODE = "camera-size", "camera-rate", "camera-format"
@@ -46,7 +46,7 @@ def parse(argv: Sequence[str] | None = None) -> argparse.Namespace:
         parser.error("--start and --end choose a stretch of a recording, so they do not go with --camera")
     if args.calibration and args.projection in PROJECTIONS:
         parser.error("--projection and --calibration both say what the pictures show: give one")
-    if args.min_confidence is not None and not (args.depth_out or (args.out and args.out.suffix in BAG_SUFFIXES)):
+    if args.min_confidence is not None and not (args.depth_out or (args.out and is_bag_name(args.out))):
         parser.error("--min-confidence needs --depth-out, or a bag for --out")
     if args.offline and (args.camera or args.show):
         parser.error("--offline waits for later frames, so it takes a recording, without --camera or --show")

@@ -8,6 +8,7 @@ from calibration import Rig
 from engine import InputError
 from engine.panorama import PROJECTIONS, Equirectangular
 from engine.sources import LAYOUTS, CameraMode, Masks, StereoSource, Stretch, open_cameras, open_files
+from engine.sources.bags import is_bag
 from engine.sources.spherical import Sphere
 
 log = logging.getLogger("stereofill")
@@ -22,13 +23,18 @@ def open_source(args: argparse.Namespace, rig: Rig | None) -> StereoSource:
         source = open_cameras(args.camera, layout, args.swap_eyes, masks, _camera_mode(args, rig))
     else:
         stretch = Stretch(args.start, args.end) if args.start or args.end else None
-        source = open_files(args.video, layout, args.swap_eyes, masks, stretch, args.topics or ())
+        raw = is_bag(args.video[0]) and _is_for_raw_pictures(rig)
+        source = open_files(args.video, layout, args.swap_eyes, masks, stretch, args.topics or (), raw)
     named, tagged = PROJECTIONS.get(args.projection), source.tags.sphere
     if named and not (tagged and tagged.projection == named):
         return replace(source, tags=replace(source.tags, sphere=Sphere.of(named)))
     if rig and args.geometry == "rectified":  # the views will be a pinhole's
         return replace(source, tags=replace(source.tags, sphere=None))
     return source
+
+
+def _is_for_raw_pictures(rig: Rig | None) -> bool:
+    return rig is not None and not any(rig.rectification(size).is_identity for size in rig.sizes)
 
 
 def _camera_mode(args: argparse.Namespace, rig: Rig | None) -> CameraMode:

@@ -6,7 +6,7 @@ from engine import InputError
 from engine.sinks import Output, check_outputs, confidence_output, depth_output, masks_output, views_output
 from engine.sinks.views import View
 from engine.sources import StereoSource
-from engine.sources.bags import BAG_SUFFIXES
+from engine.sources.bags import BAG_SUFFIXES, is_bag_name
 from engine.sources.files import list_files
 from engine.sources.stills import STILL_SUFFIXES
 
@@ -15,7 +15,7 @@ def plan_outputs(args: argparse.Namespace, source: StereoSource, view: View, met
     """They are `metric` if there is a rig."""
     outputs = []
     if args.out:
-        if metric and args.geometry == "camera" and args.out.suffix.lower() in BAG_SUFFIXES:
+        if metric and args.geometry == "camera" and is_bag_name(args.out):
             raise InputError(f"{args.out}: a bag's camera_info describes rectified views; use --geometry rectified")
         outputs.append(views_output(args.out, source, view, args.min_confidence or 0))
     if args.depth_out:

@@ -13,7 +13,7 @@ import numpy as np
 from calibration import Rectification
 from engine.result import StereoResult
 from engine.sinks.depth import shown_confidence
-from engine.sources.bags import BAG_SUFFIXES
+from engine.sources.bags import is_bag_name, is_ros1_name
 from engine.sources.bags.topics import CAMERA_INFO, IMAGE
 from engine.sources.frames import SourceFrame
 from engine.sources.layout import Image
@@ -43,7 +43,7 @@ class BagWriter:
         from rosbags.typesys import Stores, get_typestore
 
         self._path, self._depth = path, depth
-        self._is_ros1 = path.suffix.lower() == ".bag"
+        self._is_ros1 = is_ros1_name(path)
         self._types = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
         # `rosbags` makes what it writes itself, and for ROS 2 a folder round it. The one file is all that is needed.
         self._scratch = TemporaryDirectory(prefix=f"{path.name}.", dir=path.parent)
@@ -77,7 +77,7 @@ class BagWriter:
     @_as_os_errors()
     def close(self, whole: bool) -> None:
         with self._scratch as folder:
-            files = (file for file in Path(folder).rglob("*") if file.is_file() and file.suffix.lower() in BAG_SUFFIXES)
+            files = (file for file in Path(folder).rglob("*") if file.is_file() and is_bag_name(file))
             try:
                 self._writer.close()
             finally:  # without its index it can still be mended

@@ -19,7 +19,7 @@ from engine.sinks.targets import FileTarget
 from engine.sinks.video import MP4_SUFFIXES, VIDEO_SUFFIXES, VideoWriter
 from engine.sinks.views import PLAIN, View
 from engine.sources import StereoSource
-from engine.sources.bags import BAG_SUFFIXES, require_rosbags
+from engine.sources.bags import BAG_SUFFIXES, is_bag_name, require_rosbags
 from engine.sources.frames import SourceFrame
 from engine.sources.layout import Image, Layout
 
@@ -29,12 +29,12 @@ log = logging.getLogger("stereofill")
 def views_output(path: Path, source: StereoSource, view: View = PLAIN, min_confidence: float = 0) -> Output:
     """`min_confidence` is for a bag's depth."""
     suffix = choose_suffix(path, (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, MPO, VR180, *BAG_SUFFIXES))
-    if (suffix in (MPO, VR180) and not view.is_stereo) or (suffix in BAG_SUFFIXES and view is not PLAIN):
+    if (suffix in (MPO, VR180) and not view.is_stereo) or (is_bag_name(path) and view is not PLAIN):
         raise InputError(f"{path}: {suffix} holds the two eyes, and so not {view.description}")
     sphere = source.tags.sphere
     if sphere and view.is_stereo and not (suffix == VR180 or (suffix in MP4_SUFFIXES and sphere.boxes)):
         log.warning("%s cannot say that it is in %s projection, so a player has to be told", path, sphere.name)
-    if suffix in BAG_SUFFIXES:
+    if is_bag_name(path):
         require_rosbags(path)
         open_writer = partial(BagWriter, depth=SureDepth(min_confidence).values)
         return Output(FileTarget(path), "both eyes, depth and confidence", lambda *both: both, open_writer)

@@ -46,14 +46,16 @@ def open_files(
     masks: Masks | None = None,
     stretch: Stretch | None = None,
     topics: Sequence[str] = (),
+    raw: bool = False,
 ) -> StereoSource:
     """Opens one packed clip, folder or still, or a left and a right one, or a ROS bag.
 
     `layout` overrides the packing that metadata or content gives, and `swap` reverses the order of the eyes. `topics`
-    are a bag's left and right images, or its packed ones.
+    are a bag's left and right images, or its packed ones. Of those that it finds itself, it prefers rectified ones,
+    unless the caller has a rig for the `raw` ones.
     """
     files = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
-    bag = _open_bag(files, topics)
+    bag = _open_bag(files, topics, raw)
     media, *right = in_8_bits(bag.eyes if bag else list(map(open_media, files)))
     excerpt = stretch.in_recording(media) if stretch else None
     if masks:
@@ -117,14 +119,14 @@ def stereo_frames(
     return chain([first], frames), first
 
 
-def _open_bag(paths: Sequence[Path], topics: Sequence[str]) -> BagCameras | None:
+def _open_bag(paths: Sequence[Path], topics: Sequence[str], raw: bool) -> BagCameras | None:
     if not any(map(is_bag, paths)):
         if topics:
             raise InputError(f"{paths[0]} is not a ROS bag, so it has no topics")
         return None
     if len(paths) > 1:
         raise InputError("a bag holds both eyes: give one alone, and name its cameras with --topics")
-    return BagCameras(paths[0], topics)
+    return BagCameras(paths[0], topics, raw)
 
 
 def _packing(media: Media, chosen: Layout | None) -> Layout:

@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,23 +14,26 @@ from engine.input.alignment import scene_matches
 from engine.input.rows import fit_rows_through
 from engine.sources.bags.images import to_bgr
 from engine.sources.bags.reader import Bag
+from engine.sources.bags.stamps import TIMED, stamped
 from engine.sources.bags.topics import choose_eyes, find_infos, is_named_rectified
 from engine.sources.frames import SourceFrame
 from engine.sources.media import BEGINNING, DEFAULT_RATE, NANOSECONDS, Header, Media, Picture, Start, VideoTags
 
 log = logging.getLogger("stereofill")
 
-_TIMED = 9  # frames, from which the rate is taken
 _CLEARLY_BETTER = 2  # times, in how well the rows line up
 
 
 class BagCameras:
-    """`eyes` are a left and a right camera, or one whose pictures hold both."""
+    """`eyes` are a left and a right camera, or one whose pictures hold both. `raw` is as for `open_files`."""
 
-    def __init__(self, path: Path, topics: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, topics: Sequence[str] = (), raw: bool = False) -> None:
         self._bag = Bag(path)
         self._types = {name: topic.msgtype for name, topic in self._bag.topics.items()}
-        self._topics = choose_eyes(path, self._types, topics)
+        self._topics = choose_eyes(path, self._types, topics, raw)
+        log.info("Taking the pictures of %s", " and ".join(self._topics))
+        if raw and is_named_rectified(self._topics[0]):
+            log.warning("%s is named as rectified, and the calibration will rectify it again", self._topics[0])
         self.eyes = list(map(partial(_recording, self._bag), self._topics))
 
     def rig(self, first: SourceFrame) -> Rig | None:
@@ -48,8 +50,7 @@ class BagCameras:
         except CalibrationError as error:
             log.warning("%s gives no rig, so depth is in pixels (see --calibration): %s", self._bag.path, error)
             return None
-        kind = "rectified" if rig is rectified else "raw"
-        log.info("Taking %s and %s as %s, with the rig of their camera_info", *self._topics, kind)
+        log.info("Taking them as %s, with the rig of their camera_info", "rectified" if rig is rectified else "raw")
         return rig
 
 
@@ -61,29 +62,26 @@ def _suits_better(rig: Rig, other: Rig, frame: SourceFrame) -> bool:
     return bool(fit and other_fit and fit.looks_in_line() and _CLEARLY_BETTER * fit.error() < other_fit.error())
 
 
-def _stamped(bag: Bag, topic: str) -> Iterator[tuple[int, Any]]:
-    """Where a driver has left the stamp at zero, the time of recording stands in."""
-    for recorded, message in bag.messages(topic):
-        yield message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec or recorded, message
-
-
 def _recording(bag: Bag, topic: str) -> Media:
-    name = Path(f"{bag.path}:{topic}")
-    first = [stamp for stamp, _ in islice(_stamped(bag, topic), _TIMED)]
+    path = Path(f"{bag.path}:{topic}")
+    first = [each.stamp for each in islice(stamped(bag.messages(topic)), TIMED)]
     gaps = np.diff(np.unique(first))
     rate = Fraction(NANOSECONDS, int(np.median(gaps))).limit_denominator(1001) if gaps.size else None
     tags = VideoTags(rate or DEFAULT_RATE, start=first[0] / NANOSECONDS)
 
     def read(start: Start = BEGINNING) -> Iterator[Picture]:
-        for index, (stamp, message) in enumerate(_stamped(bag, topic)):
+        for index, (stamp, name, message) in enumerate(stamped(bag.messages(topic))):
             if start.includes(index, time := stamp / NANOSECONDS):
-                view, grey = to_bgr(message, str(name))
+                view, grey = to_bgr(message, str(path))
                 header = Header(stamp, message.header.frame_id, grey)
-                yield Picture((view,), index, time, float(1 / tags.rate), str(stamp), (header,))
+                yield Picture((view,), index, time, float(1 / tags.rate), name, (header,))
 
-    stamps = cache(lambda: [stamp for stamp, _ in _stamped(bag, topic)])
+    listing = cache(lambda: [(stamp, name) for stamp, name, _ in stamped(bag.messages(topic))])
 
     def times() -> list[float]:
-        return [stamp / NANOSECONDS for stamp in stamps()]
+        return [stamp / NANOSECONDS for stamp, _ in listing()]
 
-    return Media(name, read, times, bag.topics[topic].msgcount, tags=tags, names=lambda: list(map(str, stamps())))
+    def names() -> list[str]:
+        return [name for _, name in listing()]
+
+    return Media(path, read, times, bag.topics[topic].msgcount, tags=tags, names=names)

@@ -17,11 +17,19 @@ BAG_SUFFIXES = ".bag", ".mcap", ".db3"
 _ROS2_FILES = ".mcap", ".db3", ".zstd"
 
 
+def is_bag_name(path: Path) -> bool:
+    return path.suffix.lower() in BAG_SUFFIXES
+
+
+def is_ros1_name(path: Path) -> bool:
+    return path.suffix.lower() == ".bag"
+
+
 def is_bag(path: Path) -> bool:
     """A file, or a ROS 2 recording's folder."""
     if path.is_dir():
         return bool(list_files(path, _ROS2_FILES)) and not list_files(path, STILL_SUFFIXES)
-    return path.suffix in BAG_SUFFIXES
+    return is_bag_name(path)
 
 
 def require_rosbags(path: Path) -> None:
@@ -33,6 +41,8 @@ class Bag:
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
+        if is_bag_name(path) and not path.suffix.islower():  # which is how `rosbags` tells the format
+            raise InputError(f"{path}: a bag is read only with its suffix in lower case; rename it")
         require_rosbags(path)
         from rosbags.typesys import Stores, get_typestore
 
@@ -57,6 +67,6 @@ class Bag:
         except (MemoryError, PermissionError):
             raise
         except Exception as error:  # damage shows as the error of whichever parser or decompressor meets it
-            mend = "rosbag reindex" if self.path.suffix == ".bag" else "mcap recover` or `ros2 bag reindex"
+            mend = "rosbag reindex" if is_ros1_name(self.path) else "mcap recover` or `ros2 bag reindex"
             cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
             raise InputError(f"{self.path}: the bag is truncated or damaged ({cause}); try `{mend}`") from error

@@ -23,8 +23,8 @@ def is_named_rectified(topic: str) -> bool:
     return bool(_RECTIFIED.search(topic))
 
 
-def choose_eyes(path: Path, types: Types, wanted: Sequence[str]) -> Sequence[str]:
-    """The topics that are `wanted`, or else the left and right one of the only stereo camera."""
+def choose_eyes(path: Path, types: Types, wanted: Sequence[str], raw: bool = False) -> Sequence[str]:
+    """The topics that are `wanted`, or else those of the only stereo camera, by preference `raw` or rectified."""
     images = sorted((topic for topic, kind in types.items() if kind in _IMAGES), key=natural_key)
     if not images:
         raise InputError(f"{path}: the bag holds no Image or CompressedImage messages")
@@ -42,7 +42,7 @@ def choose_eyes(path: Path, types: Types, wanted: Sequence[str]) -> Sequence[str
     pairs = [pair for pair in combinations(views, 2) if _are_eyes(*pair)]
     if len({tuple(map(_camera, pair)) for pair in pairs}) != 1:
         raise InputError(f"{path}: name the left and right eye with --topics, from {', '.join(views)}")
-    return max(pairs, key=lambda pair: _merit(pair[0], types))
+    return max(pairs, key=lambda pair: (is_named_rectified(pair[0]) != raw, *_merit(pair[0], types)))
 
 
 def find_infos(eyes: Sequence[str], types: Types) -> list[str]:
@@ -72,4 +72,4 @@ def _are_eyes(first: str, second: str) -> bool:
 
 def _merit(topic: str, types: Types) -> tuple[bool, ...]:
     """Of the forms in which one camera was recorded."""
-    return is_named_rectified(topic), not re.search("mono|gr[ae]y", topic), "color" in topic, types[topic] == IMAGE
+    return not re.search("mono|gr[ae]y", topic), "color" in topic, types[topic] == IMAGE

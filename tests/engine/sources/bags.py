@@ -43,14 +43,14 @@ def stereo(pairs, topic="image_raw", **info):
     ]
 
 
-def save_bag(path, messages):
-    """ROS 1 for a `.bag`. Otherwise the file in a ROS 2 recording's folder."""
+def save_bag(path, messages, recorded=None):
+    """ROS 1 for a `.bag`. Otherwise the file in a ROS 2 recording's folder. `recorded` has each one's time."""
     is_ros1 = path.suffix == ".bag"
     types = store(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
     storage = rosbag2.StoragePlugin.MCAP if path.suffix == ".mcap" else rosbag2.StoragePlugin.SQLITE3
     folder, connections, classes = path.with_suffix(""), {}, types.types
     with rosbag1.Writer(path) if is_ros1 else rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer:
-        for topic, stamp, (kind, fields) in messages:
+        for index, (topic, stamp, (kind, fields)) in enumerate(messages):
             name = f"sensor_msgs/msg/{kind}"
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, name, typestore=types)
@@ -60,7 +60,7 @@ def save_bag(path, messages):
             data = (types.serialize_ros1 if is_ros1 else types.serialize_cdr)(
                 classes[name](header, *fields, *region), name
             )
-            writer.write(connections[topic], stamp + 3_000_000, data)
+            writer.write(connections[topic], recorded[index] if recorded else stamp + 3_000_000, data)
     return path if is_ros1 else folder / path.name
 
 

@@ -6,12 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
+from calibration import Rig
 from engine import InputError, run
-from engine.sources import Moment, Stretch, open_files
+from engine.cli.arguments import parse
+from engine.cli.inputs import open_source
+from engine.sinks import views_output
+from engine.sources import Moment, Stretch, open_files, read_images
 from engine.sources.bags import reader
 from engine.sources.bags.images import to_bgr
 from engine.sources.bags.topics import CAMERA_INFO, IMAGE, choose_eyes, find_infos
 from tests.engine.scenes import clip
+from tests.engine.sinks.fakes import record
 from tests.engine.sources import bags
 from tests.engine.sources.bags import BASELINE, FOCAL, PERIOD, START, read_bag, save_bag, stamp_of, stereo
 from tests.engine.sources.samples import SHIFT, eyes
@@ -42,6 +47,48 @@ def test_a_dropped_picture_loses_only_its_own_pair(tmp_path, caplog):
     frames = list(open_files(save_bag(tmp_path / "a.bag", messages)).frames)
     assert np.array_equal([(frame.left, frame.right) for frame in frames], [PAIRS[0], *PAIRS[2:]])
     assert frames[1].name == str(START + 2 * PERIOD) and "3 paired" in caplog.text
+
+
+def with_stamps(path, left, right):
+    """A frame is recorded every period, whatever its stamps say."""
+    messages = [
+        (f"/{side}/image_raw", stamp, bags.image(PAIRS[index % 4][eye]))
+        for index, stamps in enumerate(zip(left, right, strict=True))
+        for eye, (side, stamp) in enumerate(zip(("left", "right"), stamps, strict=True))
+    ]
+    return open_files(save_bag(path, messages, [START + index // 2 * PERIOD for index in range(len(messages))]))
+
+
+@pytest.mark.parametrize(("first", "unstamped"), [(0, ()), (10**10, (0,)), (10**10, (2, 3, 11)), (START, range(12))])
+def test_a_topic_keeps_to_one_clock(tmp_path, first, unstamped):
+    stamps = [first + index * PERIOD for index in range(12)]
+    source = with_stamps(tmp_path / "a.bag", [stamp * (n not in unstamped) for n, stamp in enumerate(stamps)], stamps)
+    assert [frame.headers[0].stamp for frame in source.frames] == stamps and source.tags.rate == 20
+
+
+def test_frames_with_the_same_stamp_each_get_a_file(tmp_path):
+    stamps = [START, START, START + 2 * PERIOD, START + 2 * PERIOD]
+    source = with_stamps(tmp_path / "a.bag", stamps, stamps)
+    record(source, views_output(tmp_path / "out", source))
+    assert np.array_equal(list(read_images(tmp_path / "out")), list(map(np.hstack, PAIRS)))
+    assert sorted(file.stem for file in (tmp_path / "out").iterdir()) == source.names()
+
+
+@pytest.mark.parametrize(("k1", "topic"), [(None, "image_rect"), (0, "image_rect"), (-0.2, "image_raw")])
+def test_a_calibration_gets_the_pictures_that_it_is_for(tmp_path, caplog, k1, topic):
+    forms = {"image_raw": PAIRS[0], "image_rect": PAIRS[1]}
+    path = save_bag(tmp_path / "a.bag", [each for name, pair in forms.items() for each in stereo([pair], name)])
+    camera = np.array([[FOCAL, 0, 31.5], [0, FOCAL, 23.5], [0, 0, 1]]), [k1 or 0, 0, 0, 0]
+    rig = Rig.from_arrays(*camera, *camera, np.eye(3), [-BASELINE, 0, 0], size=(64, 48), unit="m")
+    with caplog.at_level("INFO", "stereofill"):
+        source = open_source(parse(["--video", str(path)]), None if k1 is None else rig)
+    assert np.array_equal(next(source.frames).left, forms[topic][0]) and f"/stereo/right/{topic}" in caplog.text
+
+
+def test_a_bag_is_known_by_its_suffix_in_either_case(tmp_path, capfd):
+    assert parse(["--video", "a.mp4", "--out", "a.MCAP", "--min-confidence", "0.5"]).min_confidence == 0.5
+    (tmp_path / "a.BAG").touch()
+    assert "lower case" in one_line(tmp_path / "a.BAG", capfd)
 
 
 @pytest.mark.parametrize(
