@@ -23,8 +23,8 @@ class Aim(NamedTuple):
 
 
 class Aimer:
-    def __init__(self, canvas: Canvas, small: Canvas) -> None:
-        self._canvas = canvas
+    def __init__(self, canvas: Canvas, small: Canvas, shadows: bool) -> None:
+        self._canvas, self._shadows = canvas, shadows
         self._cells = Canvas(canvas.projection, (-(-small.size[0] // _CELL), -(-small.size[1] // _CELL)))
         self._angles = np.broadcast_arrays(*self._cells.angles(pixel_places(self._cells.size)))
         self._viewports: dict[int, Viewport] = {}
@@ -40,7 +40,7 @@ class Aimer:
             if viewport is None and len(aims) < _MOST:
                 rim = cells & ~cv2.erode(cells.view(np.uint8), _NEIGHBOURS).view(bool)
                 convergence = float(np.median(parallax[rim if rim.any() else cells]))
-                viewport = Viewport.around(self._canvas, angles, convergence)
+                viewport = Viewport.around(self._canvas, angles, convergence, self._shadows)
             if viewport is None:
                 rest |= cells
             else:

@@ -15,6 +15,8 @@ from export.format.vocabulary import Origin
 
 Image: TypeAlias = NDArray[Any]
 
+_FADE = 1 / 8  # of a patch's side
+
 
 class Patch(NamedTuple):
     """One eye of a view from which something was removed."""
@@ -23,6 +25,14 @@ class Patch(NamedTuple):
     after: Image
     origins: Image
     locate: Callable[[Pair], Pair]  # from epipolar angles to its pixels
+    relit: Image | None = None  # its shadow mask
+
+    def gain(self, relit: Image) -> Image:
+        """What relit it. That fades out towards its sides, so that a shadow which runs on is not cut off."""
+        down, across = (np.minimum(steps, steps[::-1]) / (_FADE * len(steps)) for steps in map(np.arange, relit.shape))
+        share = (np.outer(down.clip(0, 1), across.clip(0, 1)) * relit).astype(np.float32)
+        before = self.before.astype(np.float32)
+        return 1 + share[..., None] * (self.after - before) / np.maximum(before, 1)
 
 
 @dataclass(frozen=True)
@@ -61,16 +71,33 @@ class Canvas:
     def paint(self, view: Image, origins: Image, mask: Image, cells: Image, patch: Patch) -> None:
         """Within some coarse `cells` of the panorama, overwrites the `mask` and whatever else the patch has changed."""
         changed = (cv2.inRange(patch.after, patch.before, patch.before) == 0).view(np.uint8)
-        rows, columns = (np.arange(own) * coarse // own for own, coarse in zip(mask.shape, cells.shape, strict=True))
+        for block, own, grid in self._blocks(cells, patch):
+            where = own & (mask[block] | look_up(changed, grid).view(bool))
+            cv2.copyTo(look_up(patch.after, grid, cv2.INTER_CUBIC), where.view(np.uint8), view[block])
+            found = look_up(np.where(patch.origins, patch.origins, np.uint8(Origin.INVENTED)), grid)
+            np.copyto(origins[block], found, where=own & mask[block])
+
+    def relight(self, view: Image, relit: Image, mask: Image, cell_shape: Sequence[int], patch: Patch) -> None:
+        """Multiplies by the patch's gain, which keeps the panorama's own detail. What is `relit` is so only once."""
+        if patch.relit is None or not patch.relit.any():
+            return
+        gain, coarse = patch.gain(patch.relit), Canvas(self.projection, (cell_shape[1], cell_shape[0]))
+        shadow = (gain != 1).any(2).view(np.uint8)
+        cells = look_up(shadow, as_grid(patch.locate(coarse.angles(pixel_places(coarse.size)))))
+        for block, own, grid in self._blocks(cv2.dilate(cells, np.ones((3, 3), np.uint8)) > 0, patch):
+            lit = cv2.convertScaleAbs(view[block] * look_up(gain, grid, cv2.INTER_LINEAR))
+            where = own & ~mask[block] & ~relit[block] & look_up(shadow, grid).view(bool)
+            cv2.copyTo(lit, where.view(np.uint8), view[block])
+            relit[block] |= where
+
+    def _blocks(self, cells: Image, patch: Patch) -> Iterator[tuple[tuple[slice, slice], Image, Pair]]:
+        """Rectangles that cover the `cells`; each with its pixels that are in those, and its places in the patch."""
+        rows, columns = (np.arange(own) * few // own for own, few in zip(self.size[::-1], cells.shape, strict=True))
+        x, y = pixel_places(self.size)
         for down in _runs(cells[rows].any(1)):
             for across in _runs(cells[:, columns].any(0)):
-                x, y = pixel_places(self.size)
                 grid = as_grid(patch.locate(self.angles((x[:, across], y[down]))))
-                own, masked = cells[rows[down]][:, columns[across]], mask[down, across]
-                where = own & (masked | look_up(changed, grid).view(bool))
-                cv2.copyTo(look_up(patch.after, grid, cv2.INTER_CUBIC), where.view(np.uint8), view[down, across])
-                found = look_up(np.where(patch.origins, patch.origins, np.uint8(Origin.INVENTED)), grid)
-                np.copyto(origins[down, across], found, where=own & masked)
+                yield (down, across), cells[rows[down]][:, columns[across]], grid
 
 
 def pixel_places(size: Size) -> Pair:

@@ -19,7 +19,6 @@ class PanoramaResult(StereoResult):
     overview: StereoResult = field(repr=False)
     place_back: Callable[[Box], Box] = field(repr=False)
     pixel_origins: NDArray[np.uint8] = field(repr=False)
-    swapped: bool = field(repr=False)
 
     @property
     def objects(self) -> dict[int, FollowedObject]:
@@ -33,9 +32,6 @@ class PanoramaResult(StereoResult):
     @property
     def camera_followed(self) -> bool:
         return self.overview.camera_followed
-
-    def input_masks(self) -> NDArray[np.bool_]:
-        return super().input_masks()[:: -1 if self.swapped else 1]
 
     def origins(self) -> NDArray[np.uint8]:
         return self.pixel_origins

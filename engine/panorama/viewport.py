@@ -12,6 +12,7 @@ from engine.panorama.projection import Pair, Size
 _WIDEST = math.tan(math.radians(52))  # how far from the axis an object may reach
 # How much larger than its object a view is: enough to fill from, and to see what a passer-by will hide.
 _LEAST_ROOM, _ROOM = 1.5, 2.0
+_ROOM_FOR_A_SHADOW = 4.0
 _INNER = 0.75  # of a view, in which it keeps its objects
 _SHORTEST, _LONGEST, _STEP = 192, 960, 64  # px of a side
 
@@ -25,7 +26,7 @@ class Viewport:
     size: Size
 
     @classmethod
-    def around(cls, canvas: Canvas, angles: Pair, convergence: float) -> "Viewport | None":
+    def around(cls, canvas: Canvas, angles: Pair, convergence: float, shadows: bool) -> "Viewport | None":
         """For an object that covers these `angles`; or None if it is too wide for one view."""
         cameras, centre = canvas.cameras, _mean_direction(angles)
         for _ in range(2):
@@ -36,7 +37,7 @@ class Viewport:
             return None
         extent = 2 * np.maximum(reach, reach.max() / 2)
         focal = min(max(canvas.density), _LONGEST / (_LEAST_ROOM * max(float(extent.max()), 1e-6)))
-        room = np.minimum(_ROOM * extent, 2 * _LEAST_ROOM * _WIDEST)
+        room = np.minimum((_ROOM_FOR_A_SHADOW if shadows else _ROOM) * extent, 2 * _LEAST_ROOM * _WIDEST)
         width, height = np.clip(np.ceil(focal * room / _STEP) * _STEP, _SHORTEST, _LONGEST).astype(int).tolist()
         return cls(canvas, centre, convergence, focal, (width, height))
 

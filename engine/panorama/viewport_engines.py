@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     aims: dict[int, Aim]
 
 
-class Retoucher:
+class ViewportEngines:
     """`options` are `StereoEngine`'s. An engine whose viewport has ended serves the next."""
 
     def __init__(self, options: dict[str, Any]) -> None:
@@ -94,11 +94,9 @@ def _seen(plan: Plan, viewport: Viewport) -> StereoFrame:
 
 
 def _patches(viewport: Viewport, seen: StereoFrame, result: StereoResult) -> list[Patch]:
-    eyes = zip((seen.left, seen.right), (result.left, result.right), result.origins(), strict=True)
-    return [
-        Patch(before, after, origins, partial(viewport.pixels, eye))
-        for eye, (before, after, origins) in enumerate(eyes)
-    ]
+    before, after = (seen.left, seen.right), (result.left, result.right)
+    origins, relit = result.origins(), (result.shadow_mask, result.right_shadow_mask)
+    return [Patch(before[eye], after[eye], origins[eye], partial(viewport.pixels, eye), relit[eye]) for eye in range(2)]
 
 
 def _offline(engine: StereoEngine, number: int, plans: Iterator[Plan]) -> Generator[list[Patch], None, None]:
