@@ -69,8 +69,10 @@ class Canvas:
         return self.sample(mask * np.uint8(255), grid) > 1
 
     def paint(self, view: Image, origins: Image, mask: Image, cells: Image, patch: Patch) -> None:
-        """Within some coarse `cells` of the panorama, overwrites the `mask` and whatever else the patch has changed."""
+        """Within some coarse `cells` of the panorama, overwrites the `mask` and whatever else the patch has filled."""
         changed = (cv2.inRange(patch.after, patch.before, patch.before) == 0).view(np.uint8)
+        if patch.relit is not None:
+            changed[patch.relit] = 0
         for block, own, grid in self._blocks(cells, patch):
             where = own & (mask[block] | look_up(changed, grid).view(bool))
             cv2.copyTo(look_up(patch.after, grid, cv2.INTER_CUBIC), where.view(np.uint8), view[block])

@@ -35,4 +35,5 @@ def test_a_shadow_goes_well_beyond_the_hole_and_is_reported():
         result = engine.process(*clip.views[0], *clip.object_masks[0])
     assert gained_db(result, clip, 0).min() > 6 and result.overview.shadow_mask is None
     changed = (views(result) != clip.views[0]).any(-1)
-    assert not (changed & ~relit(result) & ~near(removed(result))).any() and not (relit(result) & removed(result)).any()
+    filled = near(removed(result), 6)  # a viewport's hole is a little wider, for having been resampled
+    assert not (changed & ~relit(result) & ~filled).any() and not (relit(result) & removed(result)).any()
