@@ -40,7 +40,7 @@ class FillNet(nn.Module):
         self.width = width
         middle, coarse, coarsest = 3 * width, 4 * width, 6 * width
         self.stem = conv(4, 2 * width, stride=2, gain=2**0.5)
-        self.lines = conv(2 * 3 + 4, 2 * width, 1, gain=0.3)
+        self.lines = conv(2 * 3 + 4, 2 * width, 1, gain=1.5)
         self.encoder = nn.Sequential(conv_relu(2 * width, middle, stride=2), conv_relu(middle, middle))
         self.fusion = conv_relu(2 * middle, middle, 1)
         context = Hourglass(coarse, coarsest, conv_relu(coarsest, coarsest), conv_relu(coarsest, coarsest))

@@ -22,7 +22,7 @@ from train.recipes.recipe import Recipe, as_views
 
 _CROP = 112, 144
 _BACKGROUND_DISPARITY = 12
-_PHOTO_SHARE, _ROOM_SHARE, _REAL_SHARE = 0.2, 0.5, 0.55  # each of what the ones before it leave
+_PHOTO_SHARE, _ROOM_SHARE, _REAL_SHARE = 0.25, 0.4, 0.55  # each of what the ones before it leave
 _CONSISTENCY_WEIGHT = 0.03
 _NOISE_FLOOR = 8.0  # grey levels
 
@@ -61,6 +61,12 @@ class FillRecipe(Recipe):
     def __init__(self, corpus: Corpus, seed: int) -> None:
         super().__init__(corpus, seed)
         self.rooms = RoomPool.shared(corpus, seed)
+
+    def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+        """The last layers take small steps. Muon's would add so much noise that the layers before them shut down."""
+        heads = nn.ModuleList(part.colour[-1] for part in model.modules() if isinstance(part, Decoder))
+        rest = nn.ModuleList(part for part in model.modules() if isinstance(part, nn.Conv2d) and part not in heads)
+        return [*super().optimizers(rest), torch.optim.Adam(heads.parameters(), self.learning_rate / 5)]
 
     def sample(self, rng: Generator, step: int) -> Example:
         if (photos := self.corpus.photos) and rng.random() < _PHOTO_SHARE:
