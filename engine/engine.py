@@ -95,6 +95,7 @@ class StereoEngine:
         self._objects = self._builder.objects
         self._index = 0
         self._closed = False
+        self._held_beside = 0  # bytes that a layer round this engine keeps for each frame that `offline` holds back
 
     @property
     def backend(self) -> str:
@@ -211,7 +212,7 @@ class StereoEngine:
     def _stream_offline(
         self, frames: Iterable[StereoFrame | Sequence[Array]], cuda_stream: int | None
     ) -> Iterator[StereoResult]:
-        with closing(Lookahead(self._runner)) as ahead:
+        with closing(Lookahead(self._runner, self._held_beside)) as ahead:
             begin = partial(self._begin, cuda_stream=cuda_stream, ahead=ahead, is_recorded=True)
             yield from overlap(frames, begin, lambda: ahead.capacity, offline=True)
 

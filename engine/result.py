@@ -71,6 +71,11 @@ class StereoResult:
         """False at a cut, and wherever else the camera's motion since the last frame could not be found."""
         return bool(np.asarray(self._followed).all())
 
+    @property
+    def swapped(self) -> bool:
+        """Whether `left` is the frame that was passed second, as the rig or the check on the frames has found."""
+        return self._input_masks.swapped
+
     @cached_property
     def depth(self) -> NDArray[np.float32] | None:
         """`disparity` in metres, on the host; None without a rig."""

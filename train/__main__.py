@@ -4,6 +4,7 @@ import argparse
 import logging
 import math
 import sys
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -136,6 +137,7 @@ def _train(args: argparse.Namespace, team: Team) -> None:
         compiled=args.compile,
         workers=args.workers,
         seed=args.seed,
+        calibration=zlib.crc32(b"".join(map(Path.read_bytes, args.calibration))) if args.calibration else None,
     )
     folder = args.out or Path("runs", args.recipe)
     Run(recipe, recipe.new_model(args.width, init), folder, settings).train()

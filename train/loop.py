@@ -39,6 +39,7 @@ class Settings:
     compiled: bool = False
     workers: int = 0
     seed: int = 0
+    calibration: int | None = None  # a checksum of the rig that rectifies the corpus
     save_every_s: float = 120
 
 
@@ -72,6 +73,7 @@ def _origin(recipe: Recipe, settings: Settings) -> dict[str, Any]:
         "--seed": settings.seed,
         "--init": zlib.crc32(settings.init.read_bytes()) if settings.init else None,
         "--data": [len(corpus.photos), len(corpus.training), len(corpus.unlabelled), *scored],
+        "--calibration": settings.calibration,
     }
 
 
@@ -174,7 +176,7 @@ class Run:
             raise ValueError(f"{self.folder / 'state.pt'} is damaged; delete it, or choose another --out") from error
         if state["format_version"] != STATE_VERSION:
             raise ValueError(f"{self.folder} holds a run of another release; choose another --out")
-        if changed := [name for name, value in self._origin.items() if state["origin"][name] != value]:
+        if changed := [name for name, value in self._origin.items() if state["origin"].get(name, value) != value]:
             raise ValueError(f"{self.folder} holds a run with another {' and '.join(changed)}; choose another --out")
         restore(self.model, state["model"], self.folder)
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):

@@ -15,12 +15,12 @@ class InputMasks:
     """`grid` gives the (2, 2, H, W) raw x and y of each rectified pixel, or the inverse; None if nothing has moved."""
 
     def __init__(self, swapped: bool = False, grid: Callable[[bool], Grid] | None = None) -> None:
-        self._swapped, self._grid = swapped, grid
+        self.swapped, self._grid = swapped, grid
 
     def __call__(self, masks: Masks) -> Masks:
         if self._grid:
             masks = np.stack(list(map(_on_raw_frame, masks, *self._tables)))
-        return masks[::-1] if self._swapped else masks
+        return masks[::-1] if self.swapped else masks
 
     @cached_property
     def _tables(self) -> tuple[NDArray[np.int32], Grid]:

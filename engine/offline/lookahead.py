@@ -23,11 +23,14 @@ _BUDGET = 2 << 30  # bytes for the frames that are held; large ones are fewer
 
 
 class Lookahead:
-    """One offline stream. Frames are finished in order, and all of them before the pipeline changes."""
+    """One offline stream. Frames are finished in order, and all of them before the pipeline changes.
 
-    def __init__(self, runner: Runner) -> None:
+    The caller holds `beside` bytes more for each frame, and those count too.
+    """
+
+    def __init__(self, runner: Runner, beside: int) -> None:
         self.capacity = MOST_FRAMES
-        self._runner = runner
+        self._runner, self._beside = runner, beside
         self._held: deque[Held] = deque()
         self._painter: Painter | None = None  # None until the first of the held frames has been finished
         self._has_ended = False
@@ -47,7 +50,7 @@ class Lookahead:
         if not self._held:
             self._painter, self._has_ended = None, False
         self._held.append(Held(inputs, found))
-        self.capacity = max(min(_BUDGET // self._held[-1].size, MOST_FRAMES), _FEWEST_FRAMES)
+        self.capacity = max(min(_BUDGET // (self._held[-1].size + self._beside), MOST_FRAMES), _FEWEST_FRAMES)
         self._bridge(list(islice(reversed(self._held), MAX_GAP + 2)), ends_the_clip=self._painter is None)
 
         def finish() -> Fields:

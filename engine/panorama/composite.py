@@ -53,7 +53,7 @@ def composite(
         overview=small,
         place_back=overview.place_back,
         pixel_origins=origins,
-        _input_masks=InputMasks(surveyed.swapped),
+        _input_masks=InputMasks(small.swapped),
     )
 
 

@@ -21,6 +21,7 @@ from engine.panorama.viewport_engines import Plan, ViewportEngines
 from engine.result import StereoResult
 
 _NEAREST = math.radians(25)  # of parallax: 15 cm, for a pair of human eyes
+_HELD_BYTES = 2 * (3 + 1)  # a pixel: both eyes' colours and masks
 
 
 class PanoramaEngine(StereoEngine):
@@ -37,11 +38,14 @@ class PanoramaEngine(StereoEngine):
         self._overview = overview = Overview(self._canvas)
         self._shadows = options.get("shadows", False)
         self._surveyor = Surveyor(self._canvas, overview, Aimer(self._canvas, overview.small, self._shadows))
-        self._viewports = ViewportEngines(options | {"geometry": "rectified"})
+        # Offline, a panorama waits first in the overview's engine and then in its viewports', so it counts twice.
+        held_beside = 2 * _HELD_BYTES * math.prod(size)
+        self._viewports = ViewportEngines(options | {"geometry": "rectified"}, held_beside)
         low, high = overview.scale * options.get("min_disparity", 0), options.get("max_disparity")
         high = max(low, 0) + _NEAREST * overview.density[0] if high is None else overview.scale * high
         options |= {"min_disparity": low, "max_disparity": high, "geometry": "camera", "shadows": False}
         super().__init__(**options)
+        self._held_beside = held_beside
 
     def process(  # type: ignore[override]  # a panorama has no pose, and its depth cannot be supplied
         self, left: Array, right: Array, mask: Array = None, right_mask: Array = None, *, timestamp: float | None = None

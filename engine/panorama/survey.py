@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
-
 from engine.errors import InputError
 from engine.frame import Array, StereoFrame
 from engine.input.checks import check_frame, on_device
@@ -25,7 +23,6 @@ class Surveyed(NamedTuple):
     result: StereoResult  # the overview's
     before: Sequence[Image]  # the overview as it went in
     rest: Image  # the cells that no viewport paints
-    swapped: bool
     seconds: float  # that the panorama itself has taken
 
 
@@ -65,15 +62,15 @@ class Surveyor:
 
     def _plan(self, frame: StereoFrame, small: StereoFrame, seconds: float, result: StereoResult) -> Surveyed:
         began = time.perf_counter()
-        if swapped := cv2.norm(result.left, small.right, cv2.NORM_L1) < cv2.norm(result.left, small.left, cv2.NORM_L1):
-            frame, small = (StereoFrame(f.right, f.left, f.right_mask, f.mask) for f in (frame, small))  # as it has
+        if result.swapped:
+            frame, small = (StereoFrame(f.right, f.left, f.right_mask, f.mask) for f in (frame, small))
         drawn, shrunk = (frame.mask, frame.right_mask), (small.mask, small.right_mask)
         masks = list(map(self._mask, drawn, shrunk, (result.mask, result.right_mask)))
         for eye in range(2):  # what goes all the way round in one eye does so in the other
             masks[eye][masks[1 - eye].all(1) & self._canvas.projection.wraps] = True
         aims, rest = self._aimer.aim(masks, self._overview.parallax(result.disparity))
         plan = Plan((frame.left, frame.right), masks, aims)
-        return Surveyed(plan, result, (small.left, small.right), rest, swapped, seconds + time.perf_counter() - began)
+        return Surveyed(plan, result, (small.left, small.right), rest, seconds + time.perf_counter() - began)
 
     def _mask(self, drawn: Image | None, shrunk: Array, found: Image) -> Image:
         """The caller's keeps its fine outline."""

@@ -27,17 +27,23 @@ class Plan(NamedTuple):
     aims: dict[int, Aim]
 
 
-class ViewportEngines:
-    """`options` are `StereoEngine`'s. An engine whose viewport has ended serves the next."""
+class _ViewportEngine(StereoEngine):
+    def __init__(self, held_beside: int, **options: Any) -> None:
+        super().__init__(**options)
+        self._held_beside = held_beside
 
-    def __init__(self, options: dict[str, Any]) -> None:
+
+class ViewportEngines:
+    """`options` and `held_beside` are `StereoEngine`'s. An engine whose viewport has ended serves the next."""
+
+    def __init__(self, options: dict[str, Any], held_beside: int) -> None:
         own: dict[str, Any] = {
             "min_disparity": _BEYOND_THE_RIM,
             "max_disparity": None,
             "check_frames": False,
             "remove": (),
         }
-        self._options = options | own
+        self._options, self._held_beside = options | own, held_beside
         self._idle: list[StereoEngine] = []
         self._busy: dict[int, StereoEngine] = {}
         self._streams: dict[int, Generator[list[Patch], None, None]] = {}
@@ -79,7 +85,7 @@ class ViewportEngines:
 
         log.addFilter(is_notice)
         try:
-            return StereoEngine(**self._options)
+            return _ViewportEngine(self._held_beside, **self._options)
         finally:
             log.removeFilter(is_notice)
 

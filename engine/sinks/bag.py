@@ -62,7 +62,7 @@ class BagWriter:
     def write(self, content: tuple[StereoResult, SourceFrame], time: float) -> None:
         result, frame = content
         rig, (left, right) = result.rectification, _headers(frame, time)
-        if rig and rig.swapped:
+        if result.swapped:
             left, right = right, left
         for eye, (name, view, header) in enumerate([("left", result.left, left), ("right", result.right, right)]):
             self._image(f"{name}/image_rect", header, view[..., 1] if header.grey else view)

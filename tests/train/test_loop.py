@@ -74,6 +74,8 @@ def test_a_run_is_not_resumed_under_another_seed_or_from_a_damaged_state(tmp_pat
     train(tmp_path, steps=2)
     with pytest.raises(ValueError, match="another --seed and --init"):
         train(tmp_path, steps=4, seed=1, init=tmp_path / "best.safetensors")
+    with pytest.raises(ValueError, match="another --calibration"):
+        train(tmp_path, steps=4, calibration=1)
     (tmp_path / "state.pt").write_bytes((tmp_path / "state.pt").read_bytes()[:99])
     with pytest.raises(ValueError, match="damaged"):
         train(tmp_path, steps=4)

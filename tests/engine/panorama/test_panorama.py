@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from engine import InputError, Origin, StereoFrame, run
 from engine.input import uncalibrated
+from engine.offline import lookahead
 from engine.panorama import PROJECTIONS, PanoramaEngine, overview
 from engine.panorama.cameras import Omnidirectional, Parallel
 from engine.sources import open_files
@@ -83,6 +84,18 @@ def test_what_a_moving_object_hides_comes_from_other_frames(offline):
     areas = result.origin_areas()
     assert areas[Origin.EARLIER_FRAME] > 0.6 * sum(areas.values())
     assert error(result.left[shot.masks[0]], shot.behind[0][shot.masks[0]]) < 20
+
+
+def test_offline_counts_the_whole_panoramas_that_wait(monkeypatch):
+    """A small overview and viewport would alone let it read the whole clip ahead."""
+    monkeypatch.setattr(overview, "_AREA", 20_000)
+    monkeypatch.setattr(lookahead, "_BUDGET", 30 << 20)
+    shot, read = shoot(360, HEIGHT, (0, 0)), []
+    frames = (read.append(index) or StereoFrame(*shot.views, *shot.masks) for index in range(60))
+    with PanoramaEngine(PROJECTIONS["360"], (2 * HEIGHT, HEIGHT), device="cpu", check_frames=False) as engine:
+        next(results := engine.stream(frames, offline=True))
+        results.close()
+    assert 12 <= len(read) <= lookahead._BUDGET / (shot.views.nbytes + shot.masks.nbytes)
 
 
 def test_an_object_too_wide_for_one_view_is_removed_all_the_same():

@@ -28,6 +28,7 @@ def result_for(frame, index=0, metric=False):
         origin_areas=lambda: {Origin.EARLIER_FRAME: 0, Origin.OTHER_EYE: 0, Origin.INVENTED: np.sum(frame.mask) or 0},
         camera_followed=True,
         objects={},
+        swapped=False,
         index=index,
         timestamp=frame.timestamp,
         latency_ms=10.0 * (index + 1),

@@ -10,6 +10,7 @@ from calibration import Rig
 from engine import InputError, run
 from engine.cli.arguments import parse
 from engine.cli.inputs import open_source
+from engine.input import uncalibrated
 from engine.sinks import views_output
 from engine.sources import Moment, Stretch, open_files, read_images
 from engine.sources.bags import reader
@@ -40,6 +41,16 @@ def test_a_bag_goes_in_and_comes_out_with_its_stamps_and_its_rig(tmp_path, suffi
     assert np.array_equal([(frame.left, frame.right) for frame in again.frames], PAIRS[1:])
     rig = again.rig().rectification((64, 48))
     assert rig.is_identity and (rig.focal, rig.baseline) == pytest.approx((FOCAL, BASELINE))
+
+
+def test_eyes_that_the_engine_puts_in_order_keep_their_own_headers(tmp_path, monkeypatch):
+    monkeypatch.setattr(uncalibrated, "_is_swapped", lambda *_: True)
+    left, right = clip()[0].frames
+    path = save_bag(tmp_path / "a.bag", [each for each in stereo([(right, left)]) if "image" in each[0]])
+    assert run.main(["--video", str(path), "--device", "cpu", "--out", str(tmp_path / "b.bag")]) == 0
+    (message,) = read_bag(tmp_path / "b.bag")["/stereofill/left/image_rect"]
+    assert np.array_equal(message.data, left.ravel())
+    assert (message.header.frame_id, stamp_of(message)) == ("right", START + 7)
 
 
 def test_a_dropped_picture_loses_only_its_own_pair(tmp_path, caplog):
