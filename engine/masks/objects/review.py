@@ -1,6 +1,6 @@
 """What the segmenter and the detector make of one view: outlines, corrections and newcomers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -23,6 +23,7 @@ _IN_THE_CLEAR = 0.85  # of an object must be seen for a correction, which would 
 _SAME_BOX, _CLOSE_BOX = 0.3, 0.7  # overlaps of a detection with a followed object
 _UNCOVERED = 0.02  # of a detection may lie outside the box of its object, before that is outlined anew
 _DEEPEST, _MOSTLY = 0.3, 0.7  # one thing spans this share of its disparity, for this share of its mask
+_STRIP = 0.08  # of a detection
 _SPECK_PX = 20  # a smaller box is taken whole
 _PATIENCE = 10  # looks of the detector, after which what it no longer finds is let go
 
@@ -34,6 +35,16 @@ def _overlap(first: Mask, second: Mask) -> float:
 def _around(mask: Mask) -> Box:
     x, y, width, height = cv2.boundingRect(mask)
     return x - _SLACK * width, y - _SLACK * height, (1 + 2 * _SLACK) * width, (1 + 2 * _SLACK) * height
+
+
+def _strips(box: Box, inner: Sequence[float]) -> Iterator[Box]:
+    """Where `box` reaches well beyond `inner`: a strip along that side, which goes as far again into it."""
+    for axis in 0, 1:
+        start, size = box[axis], box[axis + 2]
+        before, after = inner[axis] - start, start + size - inner[axis] - inner[axis + 2]
+        for gap, first in (before, start), (after, start + size - 2 * after):
+            if max(_STRIP * size, _SPECK_PX / 2) < gap < size / 2:
+                yield (first, box[1], 2 * gap, box[3]) if axis == 0 else (box[0], first, box[2], 2 * gap)
 
 
 def _patience(thing: Thing) -> int:
@@ -85,15 +96,22 @@ class Review:
             if detection and overlap > _SAME_BOX:
                 area, thing = unclaimed.pop(detection), replace(thing, unconfirmed=0)
                 is_off = overlap < _CLOSE_BOX or area[boxed == 0].sum() > _UNCOVERED * area.sum()
-                revised.append(
-                    _adopt(thing, mask, self._outlined(detection.box, thing) if corrects or is_off else None)
-                )
+                sighting = _adopt(thing, mask, self._outlined(detection.box, thing) if corrects or is_off else None)
+                revised.append(self._with_the_rest(sighting, detection.box))
             elif thing.unconfirmed < _patience(thing):
                 revised.append((replace(thing, unconfirmed=thing.unconfirmed + 1), mask))
         for name, box in (detection for detection, area in unclaimed.items() if area.any()):
             target, mask = self._outlined(box) or self._follower.from_box(self._view, box)
-            revised.append((Thing(self._numbers(), target, True, name), mask))
+            revised.append(self._with_the_rest((Thing(self._numbers(), target, True, name), mask), box))
         return revised
+
+    def _with_the_rest(self, sighting: Sighting, box: Box) -> Sighting:
+        """The detector may take two things for one. What the outline leaves of its `box` goes too, in this view."""
+        thing, mask = sighting
+        for strip in _strips(box, cv2.boundingRect(mask)):
+            if (rest := self._advisers.outline(self._view.picture, strip)) is not None:
+                mask = mask | rest
+        return thing, mask
 
     def _corrected(self, thing: Thing, mask: Mask) -> Sighting:
         if thing.target.track[at.SEEN] < _IN_THE_CLEAR or not mask.any():

@@ -18,7 +18,7 @@ from train.models.imaging import downsample_mask, upsample_blocks
 _SQUARE = KEPT["whole"]
 # Log odds in favour of the object, and more where it was a frame ago: what is once missed is slow to come back.
 _GENEROSITY, _LOYALTY = 0.9, 1.2
-_TAKEN = 0.45  # belief
+_TAKEN = 0.5  # belief
 
 
 class Prompt(FollowerPart):
