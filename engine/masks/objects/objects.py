@@ -14,7 +14,7 @@ from engine.masks.objects.requests import Requests
 from engine.masks.objects.review import Review, Sighting
 from engine.masks.objects.roster import Roster, slots_for
 from engine.masks.objects.step import view_in
-from engine.masks.objects.target import View
+from engine.masks.objects.target import Target, View
 from engine.masks.objects.things import Pick, Thing
 from engine.result import Fields
 from engine.segment import Advisers
@@ -39,6 +39,7 @@ class Objects:
     def __init__(self, runner: Runner, advisers: Advisers) -> None:
         self.requests, self.advisers, self._runner = Requests(), advisers, runner
         self._helper: Helper | None = None
+        self._turn = 0  # whose it is to be outlined, in a live stream
         self.let_go()
 
     @cached_property
@@ -95,7 +96,7 @@ class Objects:
         review, before = self._review(view), self.roster.snapshot()()
         sightings = self._sighted(view, before)
         if not live and (corrects or self.advisers.names):
-            sightings = review.revise(sightings, corrects)
+            sightings = review.revise(sightings, [thing.number for thing in before if corrects])
         sightings += [review.pick(pick, with_segmenter=not live) for pick in picks]
         if live and self.advisers.can_outline and (later := [pick for pick in picks if pick.outlined]):
             self._send(lambda: [review.pick(pick, with_segmenter=True)[0] for pick in later], [p.number for p in later])
@@ -113,18 +114,22 @@ class Objects:
         return [(replace(thing, target=target), mask) for thing, (target, mask) in found]
 
     def _revised(self, view: View, things: Sequence[Thing]) -> list[Thing]:
-        """`things` have been followed into `view` already."""
+        """`things` have been followed into `view` already. Only one is outlined, so that newcomers soon go."""
         sightings = [
             (thing, self.follower.mask(view, thing.target)) for thing in things if thing.report.state != "lost"
         ]
-        return [thing for thing, _ in self._review(view).revise(sightings, corrects=True)]
+        due = [thing.number for thing, _ in sightings if thing.outlined]
+        self._turn += 1
+        revised = self._review(view).revise(sightings, due and [due[self._turn % len(due)]], hurried=True)
+        old = {thing.number: thing.target for thing in things}  # the stream's own follower has a newer one of these
+        return [replace(t, target=Target.blank()) if t.target is old.get(t.number) else t for t, _ in revised]
 
     def _send(self, work: Callable[[], Sequence[Thing]], numbers: Sequence[int]) -> None:
         self._helper = self._helper or Helper()
         self._errands.append(Errand(self._helper, self.follower, self.advisers.in_the_background(work), numbers))
 
     def _take_answers(self) -> None:
-        """What an errand has lost on its way to the present is left to the follower that never left it."""
+        """Where an errand has no target, or has lost it on its way to the present, the stream keeps its own."""
         if self.requests.dropped:
             self.roster.seat(self.roster.snapshot()(), self.requests.dropped)
             self.requests.dropped = set()
@@ -134,6 +139,7 @@ class Objects:
             found = {number: thing for number, thing in answers.items() if thing.report.state != "lost"}
             if not (found or errand.numbers):
                 continue
-            things = [found.get(thing.number, thing) for thing in self.roster.snapshot()()]
+            now = self.roster.snapshot()()
+            things = [replace(answers.get(t.number, t), target=found.get(t.number, t).target) for t in now]
             things += [thing for number, thing in found.items() if number not in errand.numbers]
             self.roster.seat(things, {t.number for t in things if t.name and t.number in errand.numbers} - {*answers})

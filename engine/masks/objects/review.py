@@ -1,6 +1,6 @@
 """What the segmenter and the detector make of one view: outlines, corrections and newcomers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -79,13 +79,17 @@ class Review:
         level = cv2.mean(disparity, near)[0]
         return bool(np.mean(np.abs(disparity[mask > 0] - level) < _DEEPEST * abs(level) + 1) > _MOSTLY)
 
-    def revise(self, sightings: Sequence[Sighting], corrects: bool) -> list[Sighting]:
-        """With what the detector finds. Only if it `corrects` are outlines drawn anew with no special cause."""
+    def revise(self, sightings: Sequence[Sighting], due: Container[int], hurried: bool = False) -> list[Sighting]:
+        """With what the detector finds, and new outlines for the objects whose numbers are `due`.
+
+        Newcomers and objects that the detector disagrees with get one too, unless it is `hurried`.
+        """
         shape, revised = self._view.disparity.shape, []
         unclaimed = {
             detection: box_mask(detection.box, shape) for detection in self._advisers.detect(self._view.picture)
         }
         for thing, mask in sightings:
+            corrects = thing.number in due
             if thing.name is None:
                 revised.append(self._corrected(thing, mask) if corrects and thing.outlined else (thing, mask))
                 continue
@@ -95,14 +99,15 @@ class Review:
             )
             if detection and overlap > _SAME_BOX:
                 area, thing = unclaimed.pop(detection), replace(thing, unconfirmed=0)
-                is_off = overlap < _CLOSE_BOX or area[boxed == 0].sum() > _UNCOVERED * area.sum()
+                is_off = not hurried and (overlap < _CLOSE_BOX or area[boxed == 0].sum() > _UNCOVERED * area.sum())
                 sighting = _adopt(thing, mask, self._outlined(detection.box, thing) if corrects or is_off else None)
-                revised.append(self._with_the_rest(sighting, detection.box))
+                revised.append(sighting if hurried else self._with_the_rest(sighting, detection.box))
             elif thing.unconfirmed < _patience(thing):
                 revised.append((replace(thing, unconfirmed=thing.unconfirmed + 1), mask))
         for name, box in (detection for detection, area in unclaimed.items() if area.any()):
-            target, mask = self._outlined(box) or self._follower.from_box(self._view, box)
-            revised.append(self._with_the_rest((Thing(self._numbers(), target, True, name), mask), box))
+            target, mask = (None if hurried else self._outlined(box)) or self._follower.from_box(self._view, box)
+            sighting = Thing(self._numbers(), target, True, name), mask
+            revised.append(sighting if hurried else self._with_the_rest(sighting, box))
         return revised
 
     def _with_the_rest(self, sighting: Sighting, box: Box) -> Sighting:
