@@ -72,7 +72,7 @@ class Objects:
         """For the next frame, in which `picks` apply. It is previewed only if the host has to see it."""
         self._take_answers()
         self._since_review += 1
-        corrects = self.is_advised and bool(self.roster.followed) and not live and self._since_review >= _PERIOD
+        corrects = self.is_advised and bool(self.roster.followed) and not live and self._is_due()
         if picks or corrects or (self.advisers.names and not live):
             return self._step_in(picks, preview(), live, corrects)
         shares_view = live and self.is_advised
@@ -91,6 +91,10 @@ class Objects:
                 things, numbers = self.roster.snapshot(), [thing.number for thing in self.roster.followed]
                 self._send(lambda: self._revised(view_in(outcome()), things()), numbers)
         return lambda: {"_objects": reports(), "_tracked": tracked}
+
+    def _is_due(self) -> bool:
+        """Whether a file's objects are to be corrected in the next frame."""
+        return self._since_review >= _PERIOD or any(thing.is_swift for thing in self.roster.snapshot()())
 
     def _step_in(self, picks: Sequence[Pick], view: View, live: bool, corrects: bool) -> Course:
         review, before = self._review(view), self.roster.snapshot()()

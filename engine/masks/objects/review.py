@@ -18,8 +18,8 @@ from export.format import track as at
 Sighting: TypeAlias = tuple[Thing, Mask]
 
 _SLACK = 0.04  # of its size: how far beyond the follower's box an object is sought
-_AGREED = 0.5  # overlap, under which an outline is taken for another thing's
-_IN_THE_CLEAR = 0.85  # of an object must be seen for a correction, which would else forget the rest
+_AGREED = 0.4  # overlap, under which an outline is taken for another thing's
+_IN_THE_CLEAR = 0.85  # of an object must be seen to follow a new outline, which knows nothing of the rest
 _SAME_BOX, _CLOSE_BOX = 0.3, 0.7  # overlaps of a detection with a followed object
 _UNCOVERED = 0.02  # of a detection may lie outside the box of its object, before that is outlined anew
 _DEEPEST, _MOSTLY = 0.3, 0.7  # one thing spans this share of its disparity, for this share of its mask
@@ -119,10 +119,10 @@ class Review:
         return thing, mask
 
     def _corrected(self, thing: Thing, mask: Mask) -> Sighting:
-        if thing.target.track[at.SEEN] < _IN_THE_CLEAR or not mask.any():
+        found = self._outlined(_around(mask), thing) if mask.any() else None
+        if found is None or _overlap(found.mask, mask) < _AGREED:
             return thing, mask
-        found = self._outlined(_around(mask), thing)
-        return _adopt(thing, mask, found if found and _overlap(found.mask, mask) > _AGREED else None)
+        return _adopt(thing, mask, found) if thing.target.track[at.SEEN] > _IN_THE_CLEAR else (thing, mask | found.mask)
 
     def _outlined(self, box: Box, thing: Thing | None = None) -> Found | None:
         if 0 < max(box[2:]) < _SPECK_PX:

@@ -10,6 +10,8 @@ from engine.frame import Box
 from engine.masks.objects.target import Target
 from export.format import track as at
 
+_SWIFT = 0.1  # of its window, in a frame
+
 
 @dataclass(frozen=True)
 class FollowedObject:
@@ -53,3 +55,10 @@ class Thing:
     @property
     def report(self) -> FollowedObject:
         return FollowedObject.of(self.target.track, self.name)
+
+    @property
+    def is_swift(self) -> bool:
+        """Whether it moves or grows so fast that an outline is out of date after one frame."""
+        track = self.target.track
+        shift, zoom = np.abs(track[at.MOTION][:2]) / (track[at.WINDOW][2:] + 1), abs(track[at.MOTION][2])
+        return self.outlined and bool(track[at.SEEN].any()) and max(*shift, zoom) > _SWIFT

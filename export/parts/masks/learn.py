@@ -16,7 +16,7 @@ _CELL = CROP // at.SHAPES["template"][1]
 _GROWTH_CELLS = 3  # in a frame
 _LONGEST_CELLS, _BESIDE_CELLS = 14, 16  # of a thin part; from a nearer thing in the same rows
 _FARTHER, _NEARER, _NOISE_PX = 0.24, 0.15, 1.0  # shares of its disparity by which other things are off it
-_STILL, _FROZEN = 8.0, 2.0  # grey levels
+_STILL, _FROZEN = 8.0, 2.0  # grey levels of change: in one cell, and in every cell
 _FOUND, _FAMILIAR = 0.04, 0.6  # of the object must be seen, and of that must have colours that it is known to have
 _HIDDEN_FRAMES, _MISSING_FRAMES = 60, 10  # how long to wait for it behind something, and in plain view
 _PALETTE_RATE, _ZOOM_RATE, _MOST_ZOOM = 0.1, 0.5, 0.15  # in a frame
@@ -56,9 +56,9 @@ def _checked(shown: Tensor, guess: Tensor, hidden: Tensor, cells: Tensor, track:
     leak = _leak(whole, known, cells, level) * (1 - sure)
     # A segmenter's outline is better than the network's, which would wear thin parts off. It stays if the picture does.
     change = (cells[:, :3] - template[:3]).abs().mean(1, keepdim=True)
-    rules = near * (1 - leak) * (1 - sure * (change < _FROZEN)), sure * (change < _STILL)
+    rules = near * (1 - leak) * (1 - sure * (change.max() < _FROZEN)), sure * (change < _STILL)
     allowed, held = F.interpolate(torch.cat(rules, 1), scale_factor=_CELL)[0]
-    return torch.maximum(shown * allowed, guess * (1 - hidden) * held)
+    return torch.maximum(shown * allowed, guess * held)
 
 
 def _box(whole: Tensor, window: Tensor) -> Tensor:
