@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from engine import StereoEngine
-from train.data.demo import covered
+from train.data.ball import covered
 from train.data.hazards import clutter, in_harsh_light, street
 from train.data.scenes import random_object, random_scene, render
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from export.format.spec import Port
 from export.format.vocabulary import CELL, LANDMARKS_SHAPE, MISSING, PROBE_COUNT, TRACKED_SHAPE, fresh_entry
 from export.passes.plan import Value
-from train.data.demo import covered, demo_clip
+from train.data.ball import ball_clip, covered
 from train.data.scenes import random_object, random_scene
 
 Arrays = dict[str, NDArray[Any]]
@@ -126,7 +126,7 @@ def example_inputs(ports: dict[str, Port], height: int, width: int, levels: int,
 
 
 def example_clip(ports: Mapping[str, Value], length: int) -> list[Arrays]:
-    """The first frames of the demo, for the ports of a step or a network. Features are noise, and all else zeros."""
+    """The first frames of a clip, for the ports of a step or a network. Features are noise, and all else zeros."""
     rng = np.random.default_rng(0)
     pictures = [ports[name].shape[name == "frames" :] for name in ("left", "frames", "mask") if name in ports]
     height, width = pictures[0][:2] if pictures else (1, 1)
@@ -140,7 +140,7 @@ def example_clip(ports: Mapping[str, Value], length: int) -> list[Arrays]:
         return scene[name] if name in scene else rng.uniform(0, len(shape) >= 4, shape)
 
     clip = []
-    for frames, masks in islice(demo_clip(shape=(max(height, 48), max(width, 64))), length):
+    for frames, masks in islice(ball_clip(shape=(max(height, 48), max(width, 64))), length):
         scene = {"left": frames[0], "right": frames[1], "mask": masks[0], "frames": frames[:, :height, :width]}
         scene |= {"transfer_right": np.ones(1), "bounds": np.array([0, width])}
         clip.append({name: value(scene, name, port.shape).astype(port.dtype, "C") for name, port in ports.items()})

@@ -53,8 +53,8 @@ def test_the_engine_the_demo_and_the_builder_need_no_pytorch():
 import sys
 import engine.run, export.__main__
 from engine import StereoEngine
-from train.data.demo import demo_clip
-frames, masks = next(demo_clip(1, (96, 128)))
+from train.data.ball import ball_clip
+frames, masks = next(ball_clip(1, (96, 128)))
 assert StereoEngine(device="cpu").process(*frames, masks[0]).right_mask.any()
 assert "torch" not in sys.modules
 """

@@ -18,7 +18,7 @@ from bench import reduction
 from bench.workloads import pinhole_rig
 from export.format.bundle import SHIPPED
 from tests.engine.sources.samples import save, save_clip, save_folder
-from train.data import demo
+from train.data import ball
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
@@ -67,7 +67,7 @@ def run(command):
 def samples(tmp_path_factory):
     """Every file that an example reads."""
     folder = tmp_path_factory.mktemp("samples")
-    pairs, masks = zip(*demo.demo_clip(2, SIZE[::-1]), strict=True)
+    pairs, masks = zip(*ball.ball_clip(2, SIZE[::-1]), strict=True)
     save_clip(folder / "clip.mp4", [np.hstack(pair) for pair in pairs])
     save(folder / "pair.png", np.hstack(pairs[0])[::4, ::4])
     save(folder / "mask.png", masks[0][0])

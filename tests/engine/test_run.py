@@ -297,7 +297,9 @@ def test_the_demo_removes_the_vase_and_says_where_to_look(monkeypatch, capsys):
     assert str(Path("stereofill-demo").absolute()) in capsys.readouterr().out
     assert len(video_frames("stereofill-demo/depth.mp4")) == 3
     before, after = (np.int16(list(read_images(f"stereofill-demo/{name}.mp4"))) for name in ("input", "clean"))
-    vase, left_over = ((clip[..., 1] - clip[..., 0] > 45)[:, 160:330].sum() for clip in (before, after))
+    vase, left_over = (
+        (clip[..., 1] - clip[..., 0] > 45)[:, 160:330, np.r_[240:390, 850:1000]].sum() for clip in (before, after)
+    )
     assert vase > 30_000 and left_over < 0.01 * vase
 
 

@@ -80,8 +80,8 @@ def test_an_engine_works_in_a_forked_child_and_after_the_main_thread_has_ended(p
     program = """
 import os, threading
 from engine import StereoEngine
-from train.data.demo import demo_clip
-frames, masks = next(demo_clip(1, (320, 128)))
+from train.data.ball import ball_clip
+frames, masks = next(ball_clip(1, (320, 128)))
 engine = StereoEngine(device="cpu", precision="int8")
 engine.process(*frames, *masks)
 if os.fork() == 0:

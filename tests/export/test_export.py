@@ -19,7 +19,7 @@ from export.parity import check_parity, peak_activation
 from export.parts import PARTS, load_module
 from export.passes.fp16 import FP16_CEILING
 from train.checkpoint import load_checkpoint, save_checkpoint
-from train.data.demo import demo_clip
+from train.data.ball import ball_clip
 from train.models import completion, cost_volume, depth
 from train.models.depth import DepthNet
 
@@ -27,7 +27,7 @@ BUNDLE = Bundle.open()
 
 
 def disparity(**options):
-    frames, _ = next(demo_clip(1, (96, 160)))
+    frames, _ = next(ball_clip(1, (96, 160)))
     with StereoEngine(device="cpu", **options) as engine:
         return engine.process(*frames).disparity
 

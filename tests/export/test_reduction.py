@@ -25,8 +25,8 @@ from export.passes.int8 import to_int8, to_uint8
 from export.passes.int8.saturate import saturate
 from export.passes.join import join
 from export.tensorrt import EngineBuilder
+from train.data.ball import ball_clip
 from train.data.clips import CLIPS
-from train.data.demo import demo_clip
 
 IMAGE = {"x": np.random.default_rng(0).uniform(0, 1, (1, 16, 8, 8)).astype(np.float32)}
 
@@ -147,7 +147,7 @@ def test_int8_is_the_default_only_where_it_is_fast():
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("frames")
-    for index, (frames, _) in enumerate(demo_clip(2, (144, 192))):
+    for index, (frames, _) in enumerate(ball_clip(2, (144, 192))):
         cv2.imwrite(str(folder / f"{index}.png"), np.hstack(frames))
     path = folder.parent / "ranges.json"
     assert calibrate(["ranges", "--video", str(folder), "--layout", "sbs", "--out", str(path)]) == 0
@@ -167,7 +167,7 @@ def test_recorded_ranges_give_int8_graphs_that_run(exporting, tmp_path, capsys, 
     exporting("--tolerance", "5")
     assert not any(part.prefers_int8 for part in Bundle.open(tmp_path).parts.values())
     assert capsys.readouterr().out.count(": written") == 3
-    frames, _ = next(demo_clip(1, (144, 192)))
+    frames, _ = next(ball_clip(1, (144, 192)))
     full, reduced = (
         StereoEngine(device="cpu", models=tmp_path, precision=p).process(*frames) for p in ("fp32", "int8")
     )

@@ -85,8 +85,8 @@ import sys
 sys.modules["torch"] = None
 import numpy as np
 from engine import StereoEngine
-from train.data.demo import demo_clip
-frames, masks = next(demo_clip(1, (96, 128)))
+from train.data.ball import ball_clip
+frames, masks = next(ball_clip(1, (96, 128)))
 def run(models, precision="fp32"):
     result = StereoEngine(device="cpu", models=models, precision=precision, check_frames=False).process(*frames, *masks)
     assert np.isfinite(result.disparity).all() and (result.left != frames[0]).any(2)[masks[0]].mean() > 0.9

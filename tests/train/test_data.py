@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from train.data.augment import photograph, reframe
+from train.data.ball import covered
 from train.data.datasets import Corpus
-from train.data.demo import covered
 from train.data.pool import ScenePool
 from train.data.scenes import Layer, random_object, random_scene, render
 

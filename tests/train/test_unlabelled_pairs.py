@@ -12,8 +12,8 @@ from calibration import Rig
 from tests.engine.sources.samples import SHIFT, eyes
 from train import __main__ as command
 from train.checkpoint import save_checkpoint
+from train.data.ball import ball_clip
 from train.data.datasets import Corpus
-from train.data.demo import demo_clip
 from train.held_out import hold_out, unexplained
 from train.models.depth import DepthNet
 
@@ -27,7 +27,7 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def pair():
-    return next(demo_clip(1, (288, 384)))[0]
+    return next(ball_clip(1, (288, 384)))[0]
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import numpy as np
 from calibration import Rig
 from engine import StereoEngine, StereoFrame
 from engine.backends.cpu.opencv import OPENCV_PARTS
-from train.data.demo import demo_clip
+from train.data.ball import ball_clip
 
 SIZE = 160, 96
 _TOLERANCES = {"left": 2, "right": 2, "disparity": 0.25, "right_disparity": 0.25, "observed_disparity": 0.25}
@@ -20,7 +20,7 @@ _IN_THE_HOLE = {"left": 10, "right": 10, "disparity": 0.5, "right_disparity": 0.
 
 @cache
 def clip(length=4, size=SIZE):
-    return [StereoFrame(*frames, masks[0]) for frames, masks in islice(demo_clip(20, size[::-1]), length)]
+    return [StereoFrame(*frames, masks[0]) for frames, masks in islice(ball_clip(20, size[::-1]), length)]
 
 
 def rig(size=SIZE):

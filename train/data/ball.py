@@ -1,4 +1,4 @@
-"""A generated clip with an object to remove. Needs no PyTorch."""
+"""A generated clip of a ball that is to be removed, for checks. Needs no PyTorch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +27,7 @@ def _beach_ball(radius: int, disparity: float) -> Layer:
     return Layer(texture, coverage, relief, 0, 0.0)
 
 
-def demo_clip(
+def ball_clip(
     length: int = 90, shape: Shape = (480, 640), seed: int = 1
 ) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
     """Frames (2, H, W, 3) and masks (2, H, W): the camera slides sideways while a ball crosses the view."""
