@@ -52,6 +52,12 @@ def test_headset(example):
     assert metres == pytest.approx(2, rel=0.15)
 
 
+def test_occlusion(example):
+    example("occlusion", "ball.mp4")
+    balls = np.array([(image[..., 2] > 2 * image[..., 0].astype(int) + 20).sum() for image in read_images("ball.mp4")])
+    assert len(balls) == 90 and balls[:30].min() > 5000 and balls[30:].min() < 0.6 * balls[:30].min()
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not driver_installed(), reason="needs an NVIDIA GPU")
 @pytest.mark.parametrize("library", ["torch", "cupy", "pycuda"])

@@ -18,10 +18,10 @@ REAL_TIME: dict[str, type[Recipe]] = {
     "fill": FillRecipe,
     "fill-best": WideFillRecipe,
     "shadows": ShadowRecipe,
+    "follower": FollowerRecipe,
 }
 RECIPES: dict[str, type[Recipe]] = {
     **REAL_TIME,
-    "follower": FollowerRecipe,
     "self-guided": SelfGuidedRecipe,
     "dispnet": DispNetRecipe,
     "dispnet-narrow": NarrowDispNetRecipe,
