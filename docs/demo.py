@@ -23,7 +23,7 @@ with av.open(CLIP, "w") as file:
     for time in np.linspace(0, 1, FRAMES).tolist():
         camera = Camera(staged.pose(time), SHAPE, FOCAL, BASELINE)
         turn = frame_along(camera.pose[:3, :3] @ (-0.5, -1, 0.4), camera.pose[:3, 2])
-        scene = staged.scene.adding(placed(arm, camera.point(3.2 - 4.2 * time, 0.45, 0.45), turn))
+        scene = staged.scene.adding(placed(arm, camera.point(3.2 - 4.2 * time, 0.25, 0.45), turn))
         renderer = Renderer(scene.adding(staged.target(time)), textures)
         views = [renderer.view(camera, eye) for eye in range(2)]
         if time == 0:

@@ -79,7 +79,7 @@ def _scene(rng: Generator, height: int, width: int, levels: int) -> list[Arrays]
         "view": np.array([height / 8, width / 3, height, width]),
     }
     half = {
-        **dict.fromkeys(("hole", "unseen", "fresh"), masks[:, ::2, ::2]),
+        **dict.fromkeys(("hole", "unseen", "fresh", "filled"), masks[:, ::2, ::2]),
         "known": ~masks[:, ::2, ::2],
         "source_half": whole["source"][:, ::2, ::2],
         "frames": pair.frames[:, ::2, ::2],

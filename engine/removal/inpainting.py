@@ -63,11 +63,13 @@ class RealTimeInpainter(Inpainter):
         """The views with texture, from the outputs of `underpaint`."""
         maps = {"guide": soft["guide"], "known": soft["known"], "fresh": soft["fresh"], "behind": hole.behind}
         views = ops.run("synthesise", frames=soft["underpainted"], **maps, **hole.sources())["synthesised"]
-        return share(ops, views, soft["fresh"], hole.hole, hole.behind, soft["gain"])
+        return share(ops, views, soft, hole)
 
 
-def share(ops: Ops, views: Tensor, fresh: Tensor, hole: Tensor, behind: Tensor, gain: Tensor) -> Tensor:
-    """`views`, in whose right eye the `fresh` blocks show the left eye's fill."""
-    found = ops.run("share", frames=views, fresh=fresh, hole=hole, behind=behind, gain=gain)
+def share(ops: Ops, views: Tensor, soft: Tensors, hole: Hole) -> Tensor:
+    """`views`, in whose right eye the blocks that were `soft` show the left eye's fill."""
+    found = ops.run(
+        "share", frames=views, behind=hole.behind, **{name: soft[name] for name in ("fresh", "filled", "gain")}
+    )
     inputs = {"hole": found["shared"], "offset": found["offset"], "gain": found["gains"]}
     return ops.run("reveal", frames=views, keyframes=found["keyframes"], **inputs)["revealed"]

@@ -27,8 +27,8 @@ _CONTEXT = 2  # times the area's longer side, that the model is shown
 
 class _Area(NamedTuple):
     hole: Hole
-    fresh: Tensor  # see `export.parts.inpaint.underpainting`
-    gain: Tensor
+    soft: Tensors  # the outputs of `underpaint`
+    size: float  # in blocks of 2x2 px
 
 
 @dataclass
@@ -59,8 +59,8 @@ class Retoucher(RealTimeInpainter):
         self._helper = Helper()
 
     def finish(self, ops: Ops, soft: Tensors, hole: Hole) -> Tensor:
-        if ops.read(soft["fresh"])[0].sum() >= _LEAST_AREA:
-            self._areas.append(_Area(hole, soft["fresh"], soft["gain"]))
+        if (size := ops.read(soft["fresh"])[0].sum()) >= _LEAST_AREA:
+            self._areas.append(_Area(hole, soft, size))
         return super().finish(ops, soft, hole)
 
     def keep(self, ops: Ops, keyframes: Keyframes, slot: Tensor, present: Keyframe) -> Tensor:
@@ -69,7 +69,7 @@ class Retoucher(RealTimeInpainter):
         if areas and ops.read(ops.input("waits", (1,), "float32")).any():
             self._job, present = None, present._replace(frames=self._retouched(ops, present.frames, areas))
             return super().keep(ops, keyframes, slot, present)
-        to_slot, size = ops.read(keyframes.bank(ops, "ledger"))[-1].copy(), sum(area.fresh[0].sum() for area in areas)
+        to_slot, size = ops.read(keyframes.bank(ops, "ledger"))[-1].copy(), sum(area.size for area in areas)
         if self._job and (not to_slot[LEDGER_AGE] or size > _SUPERSEDES * self._job.size):  # no age after a cut
             self._job = None
         super().keep(ops, keyframes, slot, present)
@@ -99,11 +99,11 @@ class Retoucher(RealTimeInpainter):
 
     def _retouched(self, ops: Ops, frames: Tensor, areas: list[_Area]) -> Tensor:
         """Overwrites `frames`."""
-        for hole, fresh, gain in areas:
+        for hole, soft, _ in areas:
             mask, (top, left, height, width) = np.zeros(frames.shape[1:3], np.uint8), hole.window
-            mask[top : top + height, left : left + width] = fresh[0].repeat(2, 0).repeat(2, 1)[:height, :width]
+            mask[top : top + height, left : left + width] = soft["fresh"][0].repeat(2, 0).repeat(2, 1)[:height, :width]
             self._paint(ops, frames[0], mask)
-            views = share(ops, ops.crop(frames, hole.window), fresh, hole.hole, hole.behind, gain)
+            views = share(ops, ops.crop(frames, hole.window), soft, hole)
             frames = ops.paste(frames, views, hole.window)
         return frames
 

@@ -17,7 +17,6 @@ from export.parts.inpaint.seams import NODES, Quilt, quilt
 from export.parts.neighbourhoods import blur
 from export.parts.restore.sampling import cell_offsets
 from train.models.imaging import (
-    dilate,
     downsample,
     in_frame,
     local_mean,
@@ -115,15 +114,17 @@ class Share(Part):
     """What `Reveal` needs to give the right eye's `fresh` blocks the left eye's fill, at the depth `behind` them."""
 
     inputs: ClassVar = {
-        **{"frames": FRAMES, "fresh": HALF_MAPS, "hole": HALF_MAPS, "behind": CELLS},
+        **{"frames": FRAMES, "fresh": HALF_MAPS, "filled": HALF_MAPS, "behind": CELLS},
         "gain": Port("float32", (2, 3, 1, 1)),
     }
     outputs: ClassVar = {"keyframes": 0, "shared": 0, "offset": 0.1, "gains": 0.01}
     on_crops = True
 
-    def forward(self, frames: Tensor, fresh: Tensor, hole: Tensor, behind: Tensor, gain: Tensor) -> tuple[Tensor, ...]:
-        columns = matching_columns(resize_bilinear(behind[:, None], hole), 2)
-        is_filled = pick(swap_eyes(dilate(hole[:, None], 2)), columns) * in_frame(columns)
+    def forward(
+        self, frames: Tensor, fresh: Tensor, filled: Tensor, behind: Tensor, gain: Tensor
+    ) -> tuple[Tensor, ...]:
+        columns = matching_columns(resize_bilinear(behind[:, None], filled), 2)
+        is_filled = pick(swap_eyes(filled[:, None]), columns) * in_frame(columns)
         shared = fresh * is_filled[:, 0] * torch.arange(2, device=frames.device)[:, None, None]
         x = torch.arange(behind.shape[2], device=frames.device) + 0.5
         only_view = torch.zeros_like(behind[None]).long()

@@ -10,6 +10,7 @@ from export.parts.base import CELLS, FRAMES, HALF_MAPS, NUMBER, Part, as_maps, a
 from export.parts.blocks import as_rows, repeat_rows, widen
 from export.parts.inpaint.network import HALF_VIEWS
 from train.models.imaging import (
+    dilate,
     downsample,
     downsample_mask,
     eye_gain,
@@ -34,6 +35,7 @@ class Underpaint(Part):
         guide: the half-size views as underpainted.
         fresh: 1 where they have only the soft colours; and `is_fresh`, whether that is worth a synthesis.
         known: 1 where they show the background, whether real or inpainted earlier.
+        filled: 1 where the other eye may copy them: in and beside the hole, clear of what is in front.
         gain: (2, 3, 1, 1), which brings the other eye's colours to each eye's own.
     """
 
@@ -41,7 +43,15 @@ class Underpaint(Part):
         **{"frames": FRAMES, "views": HALF_VIEWS, "unseen": HALF_MAPS, "painted": HALF_VIEWS},
         **{"hole": HALF_MAPS, "behind": CELLS, "provenance": CELLS, "renewal": NUMBER},
     }
-    outputs: ClassVar = {"underpainted": 2, "guide": 1, "fresh": 0, "is_fresh": 0, "known": 0, "gain": 0.01}
+    outputs: ClassVar = {
+        "underpainted": 2,
+        "guide": 1,
+        "fresh": 0,
+        "known": 0,
+        "filled": 0,
+        "is_fresh": 0,
+        "gain": 0.01,
+    }
     on_crops = True
 
     def forward(
@@ -71,5 +81,6 @@ class Underpaint(Part):
         own, offset = (repeat_rows(widen(term, 2, width), 2, height) for term in (1 - fresh, added))
         underpainted = to_bytes(as_rows(frames) * own + offset).view_as(frames)
         is_fresh = (fresh[0].sum((1, 2)) >= _LEAST_FRESH).float()
-        fresh_map, known = as_maps(fresh, 1 - unseen + kept)
-        return underpainted, views * (1 - fresh) + added, fresh_map, is_fresh, known, gain
+        in_front = unseen * (1 - hole)
+        filled = torch.maximum(-dilate(-hole), dilate(hole, 2) * (1 - dilate(in_front, 3)))
+        return underpainted, views * (1 - fresh) + added, *as_maps(fresh, 1 - unseen + kept, filled), is_fresh, gain
