@@ -54,7 +54,11 @@ def test_headset(example):
 
 def test_occlusion(example):
     example("occlusion", "ball.mp4")
-    balls = np.array([(image[..., 2] > 2 * image[..., 0].astype(int) + 20).sum() for image in read_images("ball.mp4")])
+    planes = (np.moveaxis(image.astype(np.int16), 2, 0) for image in read_images("ball.mp4"))
+    balls, vases = np.array(
+        [((r > 2 * b + 20).sum(), ((g - b > 45) & (g - r > 20) & (g < 215)).sum()) for b, g, r in planes]
+    ).T
+    assert vases.max() < 300  # of some 15,000 px, also while the hand hides it from one eye alone
     assert len(balls) == 90 and balls[:30].min() > 5000 and balls[30:].min() < 0.6 * balls[:30].min()
 
 

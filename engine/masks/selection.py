@@ -35,7 +35,7 @@ class Selection:
         return ops.run("widen", masks=self._transfer(ops, frames, depth, tracked, ops.constant(TO_RIGHT)))["widened"]
 
     def select(self, ops: Ops, frames: Tensor, depth: Depth, masks: Tensor, tracked: Tensor | None) -> Masks:
-        """`masks` are the caller's, and `tracked` the followed objects' in the left eye. Both are overwritten."""
+        """`masks` are the caller's, and `tracked` the followed objects', not yet transferred. Both are overwritten."""
         wanted = ops.constant(TO_RIGHT)
         if not self._left_only:
             wanted = ops.stack([ops.input(f"transfer_{eye}", (1,), "float32") for eye in ("left", "right")])

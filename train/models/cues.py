@@ -80,6 +80,14 @@ def palette(crop: Crop, shown: Tensor, whole: Tensor) -> Tensor:
     return (hues @ rows.transpose(1, 2)).transpose(1, 2).reshape(-1, 2, BINS**3)
 
 
+def colour_odds(crop: Crop, colours: Tensor) -> Tensor:
+    """Two logarithms: how much commoner each pixel's colour is on the object than around it, and how common on it."""
+    first, second, third = _bins(crop.colours).floor().split(1, 1)
+    index = ((first * BINS + second) * BINS + third).long().flatten(2).expand(-1, 2, -1)
+    own, around = (colours / _RARE + 1).log().split(1, 1)
+    return torch.cat([own - around, own - 2], 1).gather(2, index).unflatten(2, (CROP, CROP))
+
+
 def object_disparity(crop: Crop, shown: Tensor, last: Tensor | None = None) -> Tensor:
     """(N, 1, 1, 1): the commonest disparity where it is `shown`, by mean shift from the `last` or from the mean."""
     disparity, confidence = _sparse(crop.disparity), _sparse(crop.confidence)
@@ -116,10 +124,7 @@ def cues(
     contrast = _sparse(centred).abs().mean((1, 2, 3), keepdim=True) + 6
     shades = centred / (1.5 * contrast)
     hues = _squash(6 * (shades[:, :2] - shades[:, 1:]))
-    first, second, third = _bins(crop.colours).floor().split(1, 1)
-    index = ((first * BINS + second) * BINS + third).long().flatten(2).expand(-1, 2, -1)
-    own, around = (colours / _RARE + 1).log().split(1, 1)
-    odds = torch.cat([own - around, own - 2], 1).gather(2, index).unflatten(2, (CROP, CROP)) / 2.5
+    odds = colour_odds(crop, colours) / 2.5
     padded = F.pad(depth, (0, 0, 2, 2), mode="replicate")
     slope = 24 * (padded[:, :, 4:] - padded[:, :, :-4])  # which tells a floor from what stands on it
     depths = 1.5 * _squash(torch.cat([depth, 5 * depth, (crop.disparity - level) / 2, slope], 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.backends.runner import Ops, Tensor, Tensors, Window
 from engine.frame import Array
-from engine.masks.objects.target import Target, View, follow
+from engine.masks.objects.target import Target, View, follow_in_both_eyes
 from engine.masks.selection import unite
 from export.format.track import SHAPES
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from engine.step import Sight
 
 Finish: TypeAlias = Callable[[Ops, "Sight", Callable[[], Tensor]], Tensors]
-"""The rest of a step. It is given a function for the followed objects' masks, of which the right eye's is empty."""
+"""The rest of a step. It is given a function for the followed objects' masks, which are yet to be transferred."""
 
 
 def shared_view(ops: Ops, sight: "Sight") -> Tensors:
@@ -53,13 +53,13 @@ class Following:
         outputs = shared_view(ops, sight) if self.shares_view else {}
 
         def tracked() -> Tensor:
-            view, masks = View(*map(ops.left_eye, (sight.frames, *sight.depth))), []
+            masks = []
             for slot in range(self.slots):
                 shapes = Target(**SHAPES).in_slot(slot)
                 target = Target(*(ops.state(name, shape, "float32") for name, shape in shapes.items()))
                 if slot == 0 or ops.is_needed(target.track):
-                    target, mask = follow(ops, view, target)
-                    masks.append(in_left_eye(ops, mask))
+                    target, both = follow_in_both_eyes(ops, sight.frames, sight.depth, target)
+                    masks.append(both)
                 ops.keep(**target.in_slot(slot))
                 outputs.update(target.in_slot(slot))
             return unite(ops, *masks)

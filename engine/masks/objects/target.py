@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.backends.runner import Ops, Tensor
-from engine.depth.resizer import number
+from engine.depth.resizer import Depth, number
 from export.format.track import SHAPES
 
 NO_HINT = np.zeros(SHAPES["whole"], np.float32)
@@ -62,8 +62,22 @@ def draw(ops: Ops, view: View, target: Target, shown: Tensor) -> Tensor:
     return ops.run("draw", shown=shown, track=target.track, canvas=view.disparity)["mask"]
 
 
+def _advance(ops: Ops, view: View, target: Target) -> tuple[Target, Tensor]:
+    aimed, crop = aim(ops, view, target)
+    return learn(ops, aimed, crop, judge(ops, view, aimed, crop, ops.constant(NO_HINT)))
+
+
 def follow(ops: Ops, view: View, target: Target) -> tuple[Target, Tensor]:
     """The target for the next frame, and its mask in this one."""
-    aimed, crop = aim(ops, view, target)
-    target, shown = learn(ops, aimed, crop, judge(ops, view, aimed, crop, ops.constant(NO_HINT)))
+    target, shown = _advance(ops, view, target)
     return target, draw(ops, view, target, shown)
+
+
+def follow_in_both_eyes(ops: Ops, frames: Tensor, depth: Depth, target: Target) -> tuple[Target, Tensor]:
+    """The right eye's mask has only what is hidden from the left. The rest is for a transfer to find."""
+    view = View(*map(ops.left_eye, (frames, *depth)))
+    target, shown = _advance(ops, view, target)
+    known = {"whole": target.whole, "track": target.track, "palette": target.palette}
+    maps = {"disparities": depth.disparity, "confidences": depth.confidence}
+    foreseen, track = ops.run("foresee", frames=frames, **maps, shown=shown, **known).values()
+    return target, ops.stack([draw(ops, view, target, shown), draw(ops, view, target._replace(track=track), foreseen)])

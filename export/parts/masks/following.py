@@ -8,17 +8,20 @@ from torch.nn import functional as F
 
 from export.format import track as at
 from export.format.spec import Port
-from export.parts.base import MASKS, NUMBER, Part, to_masks, to_weights
-from export.parts.masks.windows import CROPPED, KEPT, PLANE, FollowerPart, as_crop, resample, whole_frame
+from export.parts.base import FRAMES, MAPS, MASKS, NUMBER, Part, to_masks, to_weights
+from export.parts.masks.front import clearly_before
+from export.parts.masks.windows import CROPPED, KEPT, PLANE, FollowerPart, as_crop, cut, resample, whole_frame
 from train.models import cues
 from train.models.cues import CROP, CUES
 from train.models.follower import FollowerNet
-from train.models.imaging import downsample_mask, upsample_blocks
+from train.models.imaging import dilate, downsample_mask, local_mean, upsample_blocks
 
 _SQUARE = KEPT["whole"]
 # Log odds in favour of the object, and more where it was a frame ago: what is once missed is slow to come back.
 _GENEROSITY, _LOYALTY = 0.9, 1.2
 _TAKEN = 0.5  # belief
+_PARTLY_HIDDEN, _SLACK = 0.9, 8  # the share of an object that is seen; and the samples by which the rest may be off
+_ALIKE, _SURE = 1.0, 0.8  # the log odds of a colour that is the object's; and a confidence
 
 
 class Prompt(FollowerPart):
@@ -73,6 +76,38 @@ class Draw(FollowerPart):
         return (upsample_blocks((drawn > _TAKEN).float()[None, None], 2, canvas)[0, 0].to(torch.uint8),)
 
 
+class Foresee(FollowerPart):
+    """What the right eye shows of the parts that something hides from the left, in the window of `right_track`.
+
+    No mask covers those parts, so none could be transferred. They lie where the object's shape and disparity put them.
+    """
+
+    inputs: ClassVar = {
+        **{"frames": FRAMES, "disparities": MAPS, "confidences": MAPS, "shown": _SQUARE},
+        **{name: KEPT[name] for name in ("whole", "track", "palette")},
+    }
+    outputs: ClassVar = {"foreseen": 0, "right_track": 0.05}
+
+    def forward(
+        self,
+        frames: Tensor,
+        disparities: Tensor,
+        confidences: Tensor,
+        shown: Tensor,
+        whole: Tensor,
+        track: Tensor,
+        palette: Tensor,
+    ) -> tuple[Tensor, ...]:
+        track = torch.cat([track[:1] - track[at.LEVEL], track[1:]])
+        seen = as_crop(cut(frames[1], disparities[1], confidences[1], track[at.WINDOW], CROP))
+        seen = seen._replace(colours=(seen.colours * track[at.GAIN].exp()[:, None, None]).clamp(max=255))
+        hidden = downsample_mask((whole - shown > _TAKEN).float()[None, None], _SLACK)
+        hidden = upsample_blocks(dilate(hidden), _SLACK, whole) * (track[at.SEEN] < _PARTLY_HIDDEN)
+        in_front = (seen.disparity > clearly_before(track[at.LEVEL])) & (seen.confidence > _SURE)
+        alike = local_mean((cues.colour_odds(seen, palette[None])[:, :1] > _ALIKE) * seen.inside * ~in_front) > 0.4
+        return (hidden * alike)[0, 0], track
+
+
 class Widen(Part):
     """Followed objects' `masks` with 2 px more, for their blurred edges.
 
@@ -94,5 +129,6 @@ PARTS: dict[str, type[Part]] = {
     "follower_cues": FollowerCues,
     "follower": Follower,
     "draw": Draw,
+    "foresee": Foresee,
     "widen": Widen,
 }
