@@ -74,10 +74,10 @@ def follow(ops: Ops, view: View, target: Target) -> tuple[Target, Tensor]:
 
 
 def follow_in_both_eyes(ops: Ops, frames: Tensor, depth: Depth, target: Target) -> tuple[Target, Tensor]:
-    """The right eye's mask has only what is hidden from the left. The rest is for a transfer to find."""
+    """The right eye's mask is empty unless the object is partly hidden. A transfer is to complete it."""
     view = View(*map(ops.left_eye, (frames, *depth)))
     target, shown = _advance(ops, view, target)
     known = {"whole": target.whole, "track": target.track, "palette": target.palette}
     maps = {"disparities": depth.disparity, "confidences": depth.confidence}
-    foreseen, track = ops.run("foresee", frames=frames, **maps, shown=shown, **known).values()
+    foreseen, track = ops.run("foresee", frames=frames, **maps, **known).values()
     return target, ops.stack([draw(ops, view, target, shown), draw(ops, view, target._replace(track=track), foreseen)])

@@ -21,7 +21,8 @@ _SQUARE = KEPT["whole"]
 _GENEROSITY, _LOYALTY = 0.9, 1.2
 _TAKEN = 0.5  # belief
 _PARTLY_HIDDEN, _SLACK = 0.9, 8  # the share of an object that is seen; and the samples by which the rest may be off
-_ALIKE, _SURE = 1.0, 0.8  # the log odds of a colour that is the object's; and a confidence
+_ALIKE, _DOUBT = 1.0, 1.5  # the log odds of a colour that is the object's; and more, where the depth is too near
+_SURE = 0.8  # confidence
 
 
 class Prompt(FollowerPart):
@@ -77,13 +78,13 @@ class Draw(FollowerPart):
 
 
 class Foresee(FollowerPart):
-    """What the right eye shows of the parts that something hides from the left, in the window of `right_track`.
+    """What the right eye shows of an object that is partly hidden from the left, in the window of `right_track`.
 
-    No mask covers those parts, so none could be transferred. They lie where the object's shape and disparity put them.
+    No mask covers the hidden parts, so none can be transferred. They lie where the object's shape and disparity put them.
     """
 
     inputs: ClassVar = {
-        **{"frames": FRAMES, "disparities": MAPS, "confidences": MAPS, "shown": _SQUARE},
+        **{"frames": FRAMES, "disparities": MAPS, "confidences": MAPS},
         **{name: KEPT[name] for name in ("whole", "track", "palette")},
     }
     outputs: ClassVar = {"foreseen": 0, "right_track": 0.05}
@@ -93,7 +94,6 @@ class Foresee(FollowerPart):
         frames: Tensor,
         disparities: Tensor,
         confidences: Tensor,
-        shown: Tensor,
         whole: Tensor,
         track: Tensor,
         palette: Tensor,
@@ -101,11 +101,13 @@ class Foresee(FollowerPart):
         track = torch.cat([track[:1] - track[at.LEVEL], track[1:]])
         seen = as_crop(cut(frames[1], disparities[1], confidences[1], track[at.WINDOW], CROP))
         seen = seen._replace(colours=(seen.colours * track[at.GAIN].exp()[:, None, None]).clamp(max=255))
-        hidden = downsample_mask((whole - shown > _TAKEN).float()[None, None], _SLACK)
-        hidden = upsample_blocks(dilate(hidden), _SLACK, whole) * (track[at.SEEN] < _PARTLY_HIDDEN)
+        expected = downsample_mask((whole > _TAKEN).float()[None, None], _SLACK)
+        expected = upsample_blocks(dilate(expected), _SLACK, whole) * (track[at.SEEN] < _PARTLY_HIDDEN)
         in_front = (seen.disparity > clearly_before(track[at.LEVEL])) & (seen.confidence > _SURE)
-        alike = local_mean((cues.colour_odds(seen, palette[None])[:, :1] > _ALIKE) * seen.inside * ~in_front) > 0.4
-        return (hidden * alike)[0, 0], track
+        alike = (
+            local_mean((cues.colour_odds(seen, palette[None])[:, :1] > _ALIKE + _DOUBT * in_front) * seen.inside) > 0.4
+        )
+        return (expected * alike)[0, 0], track
 
 
 class Widen(Part):

@@ -42,8 +42,11 @@ def _widened(mask: Tensor) -> Tensor:
     return F.max_pool2d(mask, (1, 3), 1, (0, 1))
 
 
-def _find(mask: Tensor, source: _Eye, target: _Eye, probes: Probes, direction: Tensor) -> Tensor:
-    """The `target` eye's mask. `direction` is the sign with which disparity leads there."""
+def _find(mask: Tensor, source: _Eye, target: _Eye, probes: Probes, direction: Tensor, guesses: Tensor) -> Tensor:
+    """The `target` eye's mask. `direction` is the sign with which disparity leads there.
+
+    It `guesses` at hidden parts, 1 or 0, unless they are known already.
+    """
     tiles, shift = mask[..., ::TILE, ::TILE], direction * probes.disparity
     here, there = (Leaders.of(probes, x, tiles) for x in (probes.x, probes.x + shift))
 
@@ -67,7 +70,7 @@ def _find(mask: Tensor, source: _Eye, target: _Eye, probes: Probes, direction: T
     looks = Looks.of(target.colours, probes, in_front, fine(there.distance / reach))
 
     # It may also hide a part of the object from the first eye alone, and then no mask covers that.
-    around = fine((there.distance < reach) & (reach > WHOLE_REACH_PX))
+    around = fine((there.distance < reach) & (reach > WHOLE_REACH_PX)) * guesses
     unseen = around * (1 - other_thing) * torch.maximum(contested, (counterpart > limit).float())
 
     # Where it may be, the object's colours go. Where it should be, all go but those of what is in front.
@@ -98,5 +101,6 @@ class Transfer(Part):
         source, target = (
             _Eye(frames.index_select(0, eye).squeeze(0).float(), disparity.index_select(0, eye)) for eye in eyes
         )
-        found = _find(downsample_mask(weights.index_select(0, eyes[0])), source, target, probes, 2 * wanted[0] - 1)
+        mask, foreseen = (downsample_mask(weights.index_select(0, eye)) for eye in eyes)
+        found = _find(mask, source, target, probes, 2 * wanted[0] - 1, 1 - foreseen.amax((2, 3)))
         return to_masks(torch.maximum(weights, upsample_blocks(wanted[..., None, None] * found, 2, masks)))
