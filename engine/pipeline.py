@@ -123,6 +123,7 @@ class Pipeline:
         course = self.objects.plan(
             picks, lambda: view_in(self._runner.begin(steps.preview, inputs, turn.cuda_stream)()), turn.live
         )
+        self.objects.requests.met(due)
         return inputs if course.tracked is None else {**inputs, "tracked": course.tracked}, course
 
     def describer(self, course: Course, outcome: Outcome) -> Callable[[Mapping[str, Array]], Fields]:

@@ -84,7 +84,11 @@ class Advisers:
 
     def detect(self, picture: Picture) -> list[Detection]:
         found = self._detector(self._rgb(picture)) if self._detector else ()
-        return [Detection(name, check_box(box)) for name, box in found if name.lower() in self.names]
+        things = list(found) if isinstance(found, Iterable) else found  # so that a generator's own errors pass
+        try:
+            return [Detection(name, check_box(box)) for name, box in things if name.lower() in self.names]
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"the detector must give a (name, box) for each thing that it finds: {error}") from None
 
     def in_the_background(self, work: Callable[[], Answer]) -> Callable[[], Answer]:
         """`work`, on no more than its share of the cores."""

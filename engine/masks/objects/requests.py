@@ -60,16 +60,18 @@ class Requests:
         self.tracked = number
 
     def due(self, index: int, timestamp: float | None, size: tuple[int, int]) -> list[Pick]:
-        """Takes those for this frame, whose `size` is (width, height). One that cannot be met is an error, once."""
+        """Those for this frame, whose `size` is (width, height). One that cannot be met is an error, once."""
         self._start = timestamp if self._start is None else self._start
         time = 0 if timestamp is None or self._start is None else timestamp - self._start + _ROUNDING_S
         for pick in self.picks:
             if fault := _fault(pick, size, timestamp):
                 self.drop(pick.number)
                 raise InputError(fault)
-        due = [pick for pick in self.picks if pick.frame <= index and pick.time <= time]
-        self.picks = [pick for pick in self.picks if pick not in due]
-        return due
+        return [pick for pick in self.picks if pick.frame <= index and pick.time <= time]
+
+    def met(self, picks: Sequence[Pick]) -> None:
+        """Until then they stay due, so that a frame that fails loses none of them."""
+        self.picks = [pick for pick in self.picks if pick not in picks]
 
 
 def _fault(pick: Pick, size: tuple[int, int], timestamp: float | None) -> str | None:

@@ -75,8 +75,10 @@ class Roster:
                 now = {t.number: FollowedObject.of(np.asarray(a), t.name) for t, a in zip(things, tracks, strict=False)}
                 return dict(sorted((known | now | lost).items()))
 
-            if things is self._things and all(isinstance(track, np.ndarray) for track in tracks):
+            if not all(isinstance(track, np.ndarray) for track in tracks):
+                return read  # which waits for the device
+            if things is self._things:
                 self._lost |= {number: report for number, report in read().items() if report.state == "lost"}
-            return read
+            return read().copy  # unlike a closure, this lets a result be pickled
 
         return finished

@@ -99,6 +99,21 @@ def test_a_segmenter_is_given_rgb_and_must_give_a_mask():
     assert np.array_equal(pictures[0], frames[0, ..., ::-1])
 
 
+@pytest.mark.parametrize("answer", [None, [("plum", (1, 2, 3, 4), 0.9)], [(7, (1, 2, 3, 4))], [("plum", (1, 2, 0, 0))]])
+def test_a_detectors_bad_answer_is_named_and_costs_no_pick(answer):
+    answers = [[], answer]
+
+    def detector(_):
+        return answers.pop()
+
+    detector.names = ["plum"]
+    with open_engine(remove="plum", detector=detector) as engine:
+        engine.add(point=(70, 120))
+        with pytest.raises(InputError, match=r"the detector must give a \(name, box\)"):
+            engine.process(*SHOTS[0][0])
+        assert is_gone(engine.process(*SHOTS[0][0]))
+
+
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match=r"'plums' \(did you mean 'plum'\?\); it knows pear, plum$"):
         open_engine(remove=["plums"], detector=Detector())

@@ -1,5 +1,7 @@
 """Several objects, picked and let go at any time."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,14 @@ def test_track_replaces_only_its_own_object(engine):
     engine.track(None)
     result = engine.process(*frames)
     assert gone(result, masks) == [1, 0] and result.tracking is None
+
+
+def test_a_result_can_be_sent_to_another_process(engine):
+    frames, masks = pair(0)
+    engine.track(box_of(masks[0]))
+    for result in engine.stream([frames] * 2):
+        copy = pickle.loads(pickle.dumps(result))
+        assert copy.objects == result.objects and copy.tracking == "tracking"
 
 
 def test_a_time_counts_from_the_first_frame_and_a_warm_up_keeps_the_object(engine):
