@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from export.format import track as at
-from export.parts.masks.windows import KEPT, VIEW, FollowerPart, cut, resample, whole_frame
+from export.parts.masks.windows import KEPT, VIEW, FollowerPart, cut, places, resample, whole_frame
 from train.models.cues import CROP, window_size
 
 _CELLS, _REACH = at.SHAPES["template"][1], 12  # of the template, and how many of those the object may move
@@ -70,17 +70,26 @@ def _shift(search: Tensor, template: Tensor, weights: Tensor, track: Tensor) -> 
     return (places * say).sum(1) / say.sum() * (is_in_view | (-score.max() < _CONVINCING * chance))
 
 
-def _mended(crop: Tensor, guess: Tensor, template: Tensor, level: Tensor) -> Tensor:
-    """`crop`, with the object's last disparity if the matcher has all at once put it in the background.
+def _unmatched(cropped: Tensor, window: Tensor, level: Tensor) -> Tensor:
+    """Where the right eye cannot see a thing at this `level`, and the matcher has guessed at a farther one."""
+    return (places(window, 0, cropped.shape[2]) < level) & (cropped[3] < level) & (cropped[4] >= 0)
+
+
+def _at_level(cropped: Tensor, where: Tensor, level: Tensor) -> Tensor:
+    return torch.cat([cropped[:3], torch.where(where, level, cropped[3])[None], cropped[4:]])
+
+
+def _mended(crop: Tensor, window: Tensor, guess: Tensor, template: Tensor, level: Tensor) -> Tensor:
+    """`crop`, with the object's last disparity where it has no match, or if all at once it is put in the background.
 
     Its colours must be as they were, or else it has gone.
     """
-    cells, known = F.avg_pool2d(torch.cat([crop[:4], guess[None]]), CROP // _CELLS).split(4)
+    cells, known = F.avg_pool2d(torch.cat([crop[:4], guess * (crop[4:] >= 0)]), CROP // _CELLS).split(4)
     far, weights = level - _CLEARANCE * level.abs() - _CLEARANCE_PX, known / (known.sum() + 1e-3)
     now, before = ((weights * (maps[3:] < far)).sum() for maps in (cells, template))
     is_alike = (weights * (cells[:3] - template[:3]).abs()).sum() < 1.5 * _MISMATCH
-    is_missed = (now > 0.7) & (before < 0.4) & is_alike & (guess > 0.5) & (crop[4] >= 0)
-    return torch.cat([crop[:3], torch.where(is_missed, level, crop[3])[None], crop[4:]])
+    is_missed = ((now > 0.7) & (before < 0.4) & (crop[4] >= 0)) | _unmatched(crop, window, level)
+    return _at_level(crop, is_missed & is_alike & (guess > 0.5), level)
 
 
 class Aim(FollowerPart):
@@ -111,14 +120,16 @@ class Aim(FollowerPart):
         velocity, zoom = track[at.MOTION].split(2)
         size = size.clamp(min=1) * zoom.exp()
         cells = _CELLS + 2 * _REACH
-        search = levelled * cut(*view, torch.cat([centre + velocity, size * cells / _CELLS]), cells)
+        searched, level = torch.cat([centre + velocity, size * cells / _CELLS]), track[at.LEVEL]
+        search = levelled * cut(*view, searched, cells)
+        search = _at_level(search, _unmatched(search, searched, level), level)
         shift = size / _CELLS * _shift(search, template, F.avg_pool2d(whole[None], CROP // _CELLS), track)
         last = torch.cat([centre + velocity + shift, size])
         middle, extent = last[:2] + zoom.exp() * ((low + high) / 2 - centre), zoom.exp() * (high - low)
         window = torch.cat([middle, window_size(extent)])
         box = torch.cat([middle - extent / 2, middle + extent / 2])
         motion = torch.cat([_DRAG * velocity + _VELOCITY_RATE * track[at.SEEN] * shift, zoom])
-        aimed = torch.cat([window, box, motion, track[at.LEVEL], gain, track[at.SURE.start :]])
+        aimed = torch.cat([window, box, motion, level, gain, track[at.SURE.start :]])
         guess, template = (resample(maps, last, window, maps.shape[-2:]) for maps in (whole, template))
-        crop = _mended(levelled * cut(*view, window, CROP), guess, template, track[at.LEVEL])
+        crop = _mended(levelled * cut(*view, window, CROP), window, guess, template, level)
         return crop, aimed, guess, template, thumbnail

@@ -52,6 +52,13 @@ def test_track_replaces_only_its_own_object(engine):
     assert gone(result, masks) == [1, 0] and result.tracking is None
 
 
+def test_an_object_that_leaves_by_the_left_stays_gone_where_only_one_eye_sees_it(engine):
+    engine.add(box_of(shot((70, 120))[1][0]))
+    for x in range(70, -30, -10):
+        frames, (masks,) = shot((x, 120))
+        assert engine.process(*frames).mask[masks[0]].mean() > 0.98
+
+
 def test_a_result_can_be_sent_to_another_process(engine):
     frames, masks = pair(0)
     engine.track(box_of(masks[0]))
