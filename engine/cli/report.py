@@ -71,7 +71,8 @@ class Report:
         for key, frames in self._untracked.items():
             log.warning("%s was hidden or lost in %s", self._label(key), frames)
         for key in sorted(self._picks.keys() - self._states.keys()):
-            log.warning("The run ended before the moment of %s", self._picks[key])
+            if "@" in self._picks[key]:  # any other was met, and then let go or renumbered in a still's window
+                log.warning("The run ended before the moment of %s", self._picks[key])
         if self._named:
             counts = Counter(self._named.values()).most_common()
             print("Found by name: " + ", ".join(f"{name} ({count})" for name, count in counts))

@@ -82,6 +82,8 @@ class Follower:
             if index == 0:  # its colours and depth are first learned from the guess
                 marked = aimed._replace(whole=np.float32(is_box) * (hint > 0))
                 rough = parts.learn(ops, marked, crop, np.stack([guess, np.ones_like(guess)]))[0]
+                if not rough.track.any():  # the guess is outside the view, so it is lost and has no window
+                    return Found(Target.blank(), np.zeros(view.disparity.shape, np.uint8))
                 aimed = rough._replace(whole=guess)
             belief = parts.judge(ops, view, aimed, crop, hint)
             belief[0] *= cv2.dilate(hint, _SLACK) >= 0  # which is all of the window, for a point

@@ -125,8 +125,9 @@ class Review:
         return _adopt(thing, mask, found) if thing.target.track[at.SEEN] > _IN_THE_CLEAR else (thing, mask | found.mask)
 
     def _outlined(self, box: Box, thing: Thing | None = None) -> Found | None:
-        if 0 < max(box[2:]) < _SPECK_PX:
-            mask: NDArray[np.bool_] | None = box_mask(box, self._view.disparity.shape) > 0
+        boxed = box_mask(box, self._view.disparity.shape) > 0  # empty in a raw frame's border, which the view lacks
+        if box[2] and (max(box[2:]) < _SPECK_PX or not boxed.any()):
+            mask: NDArray[np.bool_] | None = boxed
         else:
             mask = self._advisers.outline(self._view.picture, box)
         if mask is None or not mask.any():

@@ -21,7 +21,7 @@ def tell(searches, frames, unfollowed=(), picks=None):
 
 def test_each_loss_is_named_once_and_only_tracked_frames_count(caplog):
     states = [{}, {1: "tracking"}, {1: "hidden"}, {1: "lost"}, {1: "lost"}, {2: "tracking"}, {2: "lost"}]
-    picks = {1: "--point 1 2", 3: "--point 3 4 @99"}
+    picks = {1: "--point 1 2", 3: "--point 3 4 @99", 4: "--point 5 6"}
     tell(False, [(each, REAL if "tracking" in each.values() else NOTHING) for each in states], picks=picks)
     first, second, *untracked, never, total = caplog.messages
     assert "of --point 1 2 was lost at frame 4," in first and "lost at frame 7," in second

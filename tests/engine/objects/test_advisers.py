@@ -8,8 +8,9 @@ import pytest
 
 from engine import BackendError, InputError, StereoEngine
 from engine.segment import advisers
+from tests.engine.masks.test_border import RIG, SIZE
 from tests.engine.objects.stage import Detector, box_of, segmenter, shot
-from tests.engine.things import shown
+from tests.engine.things import backdrop, shown
 
 SHOTS = [shot((70 + 5 * time, 120)) for time in range(30)]
 
@@ -112,6 +113,13 @@ def test_a_detectors_bad_answer_is_named_and_costs_no_pick(answer):
         with pytest.raises(InputError, match=r"the detector must give a \(name, box\)"):
             engine.process(*SHOTS[0][0])
         assert is_gone(engine.process(*SHOTS[0][0]))
+
+
+def test_a_box_in_a_raw_frames_border_is_lost_and_never_reaches_the_segmenter():
+    boxes, frames = [], backdrop(1, SIZE[::-1])
+    with open_engine(rig=RIG, geometry="camera", segmenter=lambda _, box: boxes.append(box)) as engine:
+        number = engine.add((0, 0, 25, 25))
+        assert engine.process(*frames).objects[number].state == "lost" and not boxes
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -145,6 +145,15 @@ def test_a_box_with_nothing_to_cut_out_is_removed_whole():
         assert mask[100:240, 160:300].all() and mask.sum() < 148 * 148
 
 
+def test_a_box_that_dwarfs_the_frame_is_removed_whole():
+    assert FOLLOWER.from_box(view_of(*card()[0]), (0, 0, 1e6, 1e6)).mask.all()
+
+
+def test_a_point_outside_the_view_is_lost():
+    target, mask = FOLLOWER.from_point(view_of(*card()[0]), (-200, -200))
+    assert FollowedObject.of(target.track).state == "lost" and not mask.any()
+
+
 def test_a_point_finds_the_whole_object():
     inputs, truth = card()
     assert iou(FOLLOWER.from_point(view_of(*inputs), (200, 130)).mask > 0, doubled(truth)) > 0.85
