@@ -80,7 +80,7 @@ class Draw(FollowerPart):
 class Foresee(FollowerPart):
     """What the right eye shows of an object that is partly hidden from the left, in the window of `right_track`.
 
-    No mask covers the hidden parts, so none can be transferred. They lie where the object's shape and disparity put them.
+    No mask covers the hidden parts, so none can be transferred. They lie where its shape and disparity put them.
     """
 
     inputs: ClassVar = {
