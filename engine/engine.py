@@ -194,6 +194,7 @@ class StereoEngine:
         with self._lock:
             if not self._closed:
                 self._builder.release()
+                self._objects.close()
                 self._closed = True
 
     def __enter__(self) -> "StereoEngine":

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace, recorder: Recorder) -> None:
         outputs = plan_outputs(args, source, view, metric=rig is not None)
         with recorder.recording(outputs), _build_engine(args, rig, source) as stereo:
             log.info("Reading %dx%d an eye, %s", *source.size, "from two sources" if source.apart else source.layout)
-            report = Report(bool(args.mask or args.remove_nearer_than), picks.add_to(stereo, args))
+            report = Report(bool(args.mask or args.remove_nearer_than), picks.add_to(stereo, args), args.remove)
             if source.length != 1 and not args.offline:  # for these, no later frame has to be quick
                 stereo.warmup(source.size)
             progress = _process(args, stereo, source, inputs, view, recorder, report)

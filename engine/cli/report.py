@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from engine import Origin, StereoResult
 
@@ -35,11 +35,11 @@ class Ranges:
 class Report:
     """If the run `searches`, by masks or by distance, every frame should have something removed.
 
-    `picks` says what the user calls each object that they have asked for, by its number.
+    `picks` says what the user calls each object that they have asked for, by its number, and `names` are to be found.
     """
 
-    def __init__(self, searches: bool, picks: Mapping[int, str]) -> None:
-        self._searches, self._searched, self._picks = searches, 0, picks
+    def __init__(self, searches: bool, picks: Mapping[int, str], names: Sequence[str]) -> None:
+        self._searches, self._searched, self._picks, self._names = searches, 0, picks, names
         self._states: dict[int, str] = {}  # the latest of each object that the user has picked
         self._named: dict[int, str] = {}
         self._areas: Counter[Origin] = Counter()
@@ -76,6 +76,8 @@ class Report:
         if self._named:
             counts = Counter(self._named.values()).most_common()
             print("Found by name: " + ", ".join(f"{name} ({count})" for name, count in counts))
+        if unfound := sorted({*map(str.lower, self._names)} - {*map(str.lower, self._named.values())}):
+            log.warning("The detector found no %s; if there is one, pick it with --box", " and no ".join(unfound))
         if self._empty.count:
             log.warning("Nothing was removed from %d of %d frames: %s", self._empty.count, self._searched, self._empty)
         if not (total := self._areas.total()):

@@ -57,6 +57,13 @@ class Objects:
         self.roster, self._errands = Roster(self._runner), list[Errand]()
         self._since_review = 0  # frames
 
+    def close(self) -> None:
+        """Waits for a live answer that is under way, so that no model runs afterwards, and frees the models."""
+        if self._helper:
+            self._helper.submit(lambda: None).result()
+        self._helper, self.advisers = None, Advisers()
+        vars(self).pop("follower", None)
+
     def warm_up(self, frame: Shape) -> int:
         """Loads what the host will need. Returns the number of slots to prepare for, which is 0 if none is in use."""
         wanted = len(self.requests.picks) + len(self.roster.followed)

@@ -10,7 +10,7 @@ NOTHING, REAL = (0, 0, 0), (16, 0, 0)
 
 
 def tell(searches, frames, unfollowed=(), picks=None):
-    report = Report(searches, picks or {})
+    report = Report(searches, picks or {}, ())
     for index, (objects, areas) in enumerate(frames):
         areas = dict(zip((Origin.EARLIER_FRAME, Origin.OTHER_EYE, Origin.INVENTED), areas, strict=True))
         objects = {key: FollowedObject(state, None) for key, state in (objects or {}).items()}
@@ -31,6 +31,13 @@ def test_each_loss_is_named_once_and_only_tracked_frames_count(caplog):
     ]
     assert never == "The run ended before the moment of --point 3 4 @99"
     assert total == "Nothing was removed from 4 of 6 frames: frames 3-5, 7"
+
+
+def test_a_name_that_was_never_found_is_named(caplog):
+    report, objects = Report(False, {}, ["Car", "dog"]), {1: FollowedObject("tracking", None, "car")}
+    report.update(SimpleNamespace(index=0, objects=objects, camera_followed=True, origin_areas=dict))
+    report.tell(suggest_offline=False)
+    assert caplog.messages == ["The detector found no dog; if there is one, pick it with --box"]
 
 
 def test_with_masks_or_a_distance_every_frame_counts(caplog):

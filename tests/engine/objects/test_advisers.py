@@ -1,6 +1,8 @@
 """The engine with a segmenter and a detector of the user's own."""
 
+import gc
 import time
+import weakref
 from threading import Event, Semaphore
 
 import numpy as np
@@ -57,6 +59,16 @@ def test_a_live_stream_never_waits_and_a_late_answer_is_brought_forward():
             time.sleep(0.4 * (late.is_set() and not removed[-1]))
             taken.release()
     assert not any(removed[:21]) and all(removed[-3:]) and len(result.objects) == 1
+
+
+def test_closing_waits_for_a_live_answer_and_frees_the_detector():
+    done = Event()
+    detector = weakref.ref(held := Detector(before=lambda: time.sleep(0.5) or done.set()))
+    with open_engine(remove="plum", detector=held) as engine:
+        list(engine.stream([SHOTS[0][0]], live=True))
+    del held
+    gc.collect()
+    assert done.is_set() and detector() is None
 
 
 def test_the_segmenter_outlines_a_pick_and_corrects_every_fifth_frame():
