@@ -17,7 +17,7 @@ from engine import StereoEngine, StereoFrame
 WIDTH, HEIGHT, FOCAL = 320, 240, 200  # px
 BASELINE, WALL, HAND = 0.06, 2.0, 0.4  # metres
 FRAMES, RATE, STEP = 12, 72, 0.04  # the head moves right by STEP metres a frame
-SKIN = np.array([160, 110, 80, 170], np.uint8)
+PAINT, SKIN = np.array([[64, 64, 64, 128], [160, 110, 80, 170]], np.uint8)
 
 OPENXR_TO_OPENCV = np.diag([1.0, -1, -1, 1])
 """OpenXR's cameras look along -z with y up, and OpenCV's along +z with y down."""
@@ -30,7 +30,7 @@ def texture(height: int, width: int, seed: int) -> NDArray[np.uint8]:
 
 def passthrough() -> Iterator[StereoFrame]:
     """A head that slides along a wall, with a hand held in front of it."""
-    wall, hand = texture(HEIGHT, 2 * WIDTH, seed=0), texture(80, 60, seed=1) // 3 + SKIN
+    wall, hand = texture(HEIGHT, 2 * WIDTH, seed=0) // 2 + PAINT, texture(80, 60, seed=1) // 3 + SKIN
     for index in range(FRAMES):
         head = index * STEP
         eyes = []

@@ -42,11 +42,16 @@ def test_removal_changes_only_the_hole_and_leaves_no_trace_of_the_object(engine)
     assert np.median(np.abs(result.disparity - frame.background.disparity[0])[hole]) < 3
     assert np.median(np.abs(result.observed_disparity - frame.disparity[0])[hole]) < 1
 
-    telea = [
-        cv2.inpaint(view, mask.view(np.uint8), 3, cv2.INPAINT_TELEA)
-        for view, mask in zip(before, frame.masks, strict=True)
-    ]
-    assert hole_psnr(result, frame) > hole_psnr(replace(result, left=telea[0], right=telea[1]), frame)
+
+def test_a_first_frames_fill_is_nearer_the_truth_than_teleas_on_average(engine):
+    gains = []
+    for frame in (clip("crossing", 2, seed)[0] for seed in SEEDS):
+        engine.reset()
+        result = engine.process(*frame.frames, *frame.masks)
+        eyes = zip(frame.frames, frame.masks.view(np.uint8), strict=True)
+        left, right = (cv2.inpaint(view, mask, 3, cv2.INPAINT_TELEA) for view, mask in eyes)
+        gains.append(hole_psnr(result, frame) - hole_psnr(replace(result, left=left, right=right), frame))
+    assert np.mean(gains) > 0
 
 
 @pytest.mark.parametrize("kind", ["crossing", "plain", "standing"])

@@ -35,7 +35,8 @@ def test_each_pixel_format_comes_back_as_itself(name):
     before, after = (np.stack([cv2.cvtColor(view, to_bgr) for view in pair]) for pair in (packed, views(result)))
     reach = near(frame.masks, 4)
     assert result.left.shape == packed.shape[1:] and np.array_equal(before[~reach], after[~reach])
-    fills = after, views(process(before, frame.masks))  # whose texture may be copied from other places
+    order = -1 if name == "rgb" else 1  # the parts take any order of colours as it comes, and choose sources by it
+    fills = after, views(process(before[..., ::order], frame.masks))[..., ::order]
     ours, as_bgr = (np.stack([cv2.blur(view, (9, 9)) for view in fill]) for fill in fills)
     assert np.abs(ours.astype(int) - as_bgr)[frame.masks].mean() < 6
     if name == "bgra":

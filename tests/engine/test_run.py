@@ -84,7 +84,7 @@ def test_the_settings_reach_the_engine_and_outputs_are_optional(monkeypatch):
     assert main(f"--video clip.mkv --calibration calib.txt --unit cm {options}") == 0
     assert settings.pop("rig").baseline == pytest.approx(0.06)
     assert settings == {
-        **{"remove": [], "segmenter": "auto", "detector": "auto"},
+        **{"remove": [], "segmenter": "auto", "detector": "auto", "shadows": False},
         **{"quality": "best", "backend": "torch", "device": "cpu", "models": Path("m"), "precision": "int8"},
         **{"max_disparity": 32, "min_disparity": -8},
         **{"remove_nearer_than": 0.5, "geometry": "camera", "check_frames": True, "trust_eye_order": False},

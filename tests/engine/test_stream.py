@@ -47,9 +47,10 @@ def test_a_sources_error_comes_after_its_frames(engine):
 
 
 def test_leaving_a_stream_early_stops_its_reader(engine):
+    others = set(threading.enumerate())
     for _ in engine.stream(iter(lambda: tuple(clip()[0].frames), None)):
         break
-    assert "stereofill-source" not in [thread.name for thread in threading.enumerate()]
+    assert "stereofill-source" not in [thread.name for thread in set(threading.enumerate()) - others]
 
 
 @pytest.mark.parametrize(("live", "expected"), [(True, [9]), (False, list(range(10)))])
