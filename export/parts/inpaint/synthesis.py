@@ -9,13 +9,13 @@ from export.format.spec import Port
 from export.format.vocabulary import CELL
 from export.parts.base import CELLS, FRAMES, HALF_MAPS, Part, to_bytes, to_views
 from export.parts.blocks import as_rows, block_means, repeat_rows, take_blocks, widen
-from export.parts.inpaint.lattice import Box, Slides, at, size_of
+from export.parts.inpaint.lattice import Box, Slides, at, gradients
 from export.parts.inpaint.looks import Source, Target
 from export.parts.inpaint.network import HALF_VIEWS
 from export.parts.inpaint.proposals import propose
 from export.parts.inpaint.seams import NODES, Quilt, quilt
 from export.parts.neighbourhoods import blur
-from export.parts.restore.sampling import cell_offsets
+from export.parts.restore.sampling import MAX_STRETCH
 from train.models.imaging import (
     downsample,
     in_frame,
@@ -126,8 +126,7 @@ class Share(Part):
         columns = matching_columns(resize_bilinear(behind[:, None], filled), 2)
         is_filled = pick(swap_eyes(filled[:, None]), columns) * in_frame(columns)
         shared = fresh * is_filled[:, 0] * torch.arange(2, device=frames.device)[:, None, None]
-        x = torch.arange(behind.shape[2], device=frames.device) + 0.5
-        only_view = torch.zeros_like(behind[None]).long()
-        across = cell_offsets((x + behind / CELL)[None], only_view, x, size_of(frames[..., 0])[1]).transpose(0, 1)
-        gains = gain * torch.ones_like(behind[:, None])
-        return frames.transpose(0, 1)[None], shared, torch.cat([across, torch.zeros_like(across)], 1), gains
+        slopes = gradients(behind[1:]).flip(0) / CELL
+        along_rows = torch.cat([behind[1:], slopes * (slopes.abs() < MAX_STRETCH)])
+        offset = torch.cat([along_rows, torch.zeros_like(along_rows)]).expand(2, -1, -1, -1)
+        return frames.transpose(0, 1)[None], shared, offset, gain * torch.ones_like(behind[:, None])

@@ -11,7 +11,7 @@ from export.parts.base import FRAMES, HALF_MAPS, Part, to_frames, to_views
 from export.parts.warping import resample
 from train.models.imaging import upsample_blocks
 
-_MAX_STRETCH = 0.7  # px a px; a steeper change between two cells is an edge
+MAX_STRETCH = 0.7  # px a px; a steeper change between two cells is an edge
 
 
 def cell_offsets(places: Tensor, best: Tensor, own: Tensor, size: Tensor) -> Tensor:
@@ -33,7 +33,7 @@ def cell_offsets(places: Tensor, best: Tensor, own: Tensor, size: Tensor) -> Ten
     last = (size - CELL).maximum(start)
     moved = (start + CELL * shift).relu().minimum(last)
     is_inner = (moved >= CELL - 1) & (moved <= last - CELL + 1)
-    stretch = stretch * (is_inner & (stretch.abs() < _MAX_STRETCH))
+    stretch = stretch * (is_inner & (stretch.abs() < MAX_STRETCH))
     return torch.cat([torch.where(is_inner, moved, moved.round()) - start, stretch])
 
 
