@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -127,11 +128,13 @@ def test_other_files_are_refused_by_name(tmp_path, metadata, cause):
         load_checkpoint(tmp_path / "other", FillNet)
 
 
-def test_two_processes_under_torchrun_train_as_one_does(tmp_path):
+def test_two_processes_under_torchrun_train_as_one_does(tmp_path, request):
     options = ["depth", "--steps=3", "--batch-size=2", "--width=8", "--float32", "--device=cpu", "--out"]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     launcher += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "train"]
     subprocess.run([*launcher, *options, tmp_path / "two"], cwd=Path(__file__).parents[2], check=True)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)  # as torchrun does; Muon magnifies the rounding of sums in another order
     main([*options, str(tmp_path / "one")])
     torch.manual_seed(0)
     start = parameters_to_vector(DepthNet(8).parameters())
