@@ -34,9 +34,8 @@ class Matcher:
         search, frame = self._search, frames.shape[1:3]
         matched = resize_frames(ops, frames, search.shape)
         whole = partial(self._search_for, ops, frames, matched)
-        depth = ops.either(
-            whole, partial(whole, far_only=True), lambda: self._may_shorten and all_is_far(ops, search, matched)
-        )
+        shortened, suffices = partial(whole, far_only=True), partial(all_is_far, ops, search, matched)
+        depth = ops.either(whole, shortened, suffices) if self._may_shorten else whole()
         if self._coarse:
             depth = self._coarse.amend(ops, matched, depth)
         depth = _filter_over_time(ops, depth, matched)
